@@ -48,7 +48,7 @@ fn refuse(faults: &[Diagnostic]) -> Result<()> {
 }
 
 fn sources(folders: &[&str]) -> Result<Vec<Source>> {
-    let paths = folders.iter().map(|folder| files(folder, &["yaml", "yml"])).collect::<Result<Vec<_>>>()?;
+    let paths = folders.iter().map(|folder| files(folder, yaml::is_yaml)).collect::<Result<Vec<_>>>()?;
     paths.concat().iter().map(|path| read(path)).collect()
 }
 
@@ -57,11 +57,9 @@ fn read(path: &Path) -> Result<Source> {
     Ok(Source::new(path.display().to_string(), &text))
 }
 
-fn files(folder: &str, extensions: &[&str]) -> Result<Vec<PathBuf>> {
+fn files(folder: &str, is_wanted: fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    paths.retain(|path| {
-        path.extension().is_some_and(|found| extensions.iter().any(|wanted| found == *wanted))
-    });
+    paths.retain(|path| is_wanted(path));
     paths.sort();
     Ok(paths)
 }
@@ -94,7 +92,7 @@ fn registry(root: &Path, tools: &[Checked]) -> Result<String> {
 
 fn handler_modules(root: &Path) -> Result<String> {
     let mut code = String::new();
-    for path in files(HANDLERS, &["rs"])? {
+    for path in files(HANDLERS, |path| path.extension().is_some_and(|kind| kind == "rs"))? {
         if let Some(module) = path.file_stem().filter(|stem| *stem != "mod") {
             writeln!(code, "#[path = {:?}] pub mod {};", root.join(&path), module.display())?;
         }

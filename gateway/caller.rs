@@ -40,3 +40,24 @@ impl Caller {
 fn allows(names: Option<&[String]>, name: &str) -> bool {
     names.is_none_or(|names| names.iter().any(|allowed| allowed == name))
 }
+
+impl Scope {
+    /// Such as `safe; projects: web, api; no upstreams`.
+    pub fn summary(&self) -> String {
+        let names = |kind: &str, names: &Option<Vec<String>>| {
+            names.as_ref().map(|names| {
+                if names.is_empty() { format!("no {kind}") } else { format!("{kind}: {}", names.join(", ")) }
+            })
+        };
+        let parts = [
+            self.profile.map(|profile| profile.to_string()),
+            names("projects", &self.projects),
+            names("upstreams", &self.upstreams),
+        ];
+        parts
+            .into_iter()
+            .flatten()
+            .reduce(|all, part| format!("{all}; {part}"))
+            .unwrap_or_else(|| "same as the server".to_owned())
+    }
+}

@@ -1,6 +1,7 @@
 //! A running call's line to its client: cancellation comes in, and progress goes out.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tokio_util::sync::CancellationToken;
 
@@ -35,5 +36,22 @@ impl Control {
         if let Some(reporter) = &self.reporter {
             reporter(Progress { done, total, message });
         }
+    }
+}
+
+/// Counts a call as running until it drops.
+pub struct Running<'a>(&'a AtomicUsize);
+
+impl<'a> Running<'a> {
+    /// `None` at the limit.
+    pub fn admit(count: &'a AtomicUsize, limit: usize) -> Option<Self> {
+        let running = Self(count);
+        (count.fetch_add(1, Ordering::AcqRel) < limit).then_some(running)
+    }
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::AcqRel);
     }
 }

@@ -9,9 +9,10 @@ use serde_json::{Map, Value};
 use toolgate_manifest::Profile;
 
 use crate::caller::Caller;
-use crate::config::Settings;
 use crate::control::Control;
+use crate::mandate::Mandate;
 use crate::services::Services;
+use crate::settings::Settings;
 use crate::workspace::Projects;
 use crate::{Code, Error, Result};
 
@@ -40,6 +41,13 @@ pub struct Call<'a> {
     /// The names, descriptions and schemas of the caller's tools that best fit a query.
     pub find_tools: &'a (dyn Fn(&str, usize) -> Vec<Value> + Sync),
     pub trace: Mutex<Trace>,
+}
+
+impl<'a> Call<'a> {
+    pub fn mandate(&self) -> Mandate<'a> {
+        let Self { services, settings, caller, control, profile, projects, .. } = *self;
+        Mandate { settings, store: &services.store, caller, control, profile, projects }
+    }
 }
 
 /// What the log learns from inside a call.
@@ -108,4 +116,25 @@ pub fn typed<A: DeserializeOwned, H: Serialize>(
     let arguments = serde_json::from_value(values.into())
         .map_err(|error| Code::InvalidArgument.error(error.to_string()))?;
     handler(arguments).map(Answer::of)
+}
+
+/// A command's report as the reply of a tool, whose `Header` has its fields and those given here.
+#[macro_export]
+macro_rules! command_reply {
+    ($header:ident { $($field:ident: $value:expr),* }, $report:ident) => {
+        $crate::handler::Reply::new(
+            $header {
+                $($field: $value,)*
+                exit_code: $report.exit_code,
+                timed_out: $report.timed_out,
+                running: $report.running,
+                job_id: $report.job_id,
+                next_offset: $report.next_offset,
+                omitted_bytes: $report.omitted_bytes,
+                note: $report.note,
+                warning: $report.warning,
+            },
+            $report.body,
+        )
+    };
 }

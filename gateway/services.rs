@@ -5,18 +5,19 @@ use std::time::Instant;
 
 use toolgate_manifest::Effect;
 
-use crate::Result;
 use crate::browser::Browser;
 use crate::process::Jobs;
 use crate::store::{Log, Record, Store};
 use crate::workspace::Seen;
 use crate::workspace::journal::{Applied, Author, Journal};
+use crate::{Result, git};
 
 pub struct Services {
     pub store: Arc<Store>,
     pub log: Log,
     pub journal: Journal,
     pub seen: Seen,
+    pub git: git::Memory,
     pub jobs: Jobs,
     pub browser: Browser,
 }
@@ -28,6 +29,7 @@ impl Services {
             log: Log::new(store.clone()),
             journal: Journal::new(store.clone()),
             seen: Seen::new(&store),
+            git: git::Memory::default(),
             jobs: Jobs::new(store.clone()),
             browser: Browser::default(),
             store,

@@ -9,11 +9,12 @@ use parking_lot::Mutex;
 use subtle::ConstantTimeEq;
 use tokio_util::sync::CancellationToken;
 
-use super::grants::{ENVIRONMENT_CALLER, after};
+use super::grants::ENVIRONMENT_CALLER;
 use super::revocations::{Mark, Revocations};
 use super::{Hash, TOKEN_VARIABLE, blocking, hash, variable};
 use crate::Result;
 use crate::caller::Caller;
+use crate::store::after;
 use crate::store::{Store, now};
 
 /// How long a token is taken from memory, and so how exact "last used" is.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::revocations::Revocations;
 use super::{Hash, TOKEN_VARIABLE, hash, new_secret};
 use crate::caller::{Caller, Scope};
-use crate::store::{Area, Store, now, random_hex};
+use crate::store::{Area, Store, after, now, random_hex};
 use crate::{Code, Result};
 
 pub(super) const AREA: Area = Area {
@@ -289,11 +289,6 @@ fn add_secret(database: &Connection, serial: i64, is_refresh: bool, expires: i64
     Ok(secret)
 }
 
-/// The time that lies `duration` ahead.
-pub(super) fn after(duration: Duration) -> i64 {
-    now().saturating_add(duration.as_millis().try_into().unwrap_or(i64::MAX))
-}
-
 pub(super) fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("plain data is JSON")
 }
@@ -301,25 +296,4 @@ pub(super) fn to_json(value: &impl Serialize) -> String {
 pub(super) fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(text)
         .map_err(|error| Code::Storage.error(format!("A stored grant is damaged: {error}.")))
-}
-
-impl Scope {
-    /// Such as `safe; projects: web, api; no upstreams`.
-    pub fn summary(&self) -> String {
-        let names = |kind: &str, names: &Option<Vec<String>>| {
-            names.as_ref().map(|names| {
-                if names.is_empty() { format!("no {kind}") } else { format!("{kind}: {}", names.join(", ")) }
-            })
-        };
-        let parts = [
-            self.profile.map(|profile| profile.to_string()),
-            names("projects", &self.projects),
-            names("upstreams", &self.upstreams),
-        ];
-        parts
-            .into_iter()
-            .flatten()
-            .reduce(|all, part| format!("{all}; {part}"))
-            .unwrap_or_else(|| "same as the server".to_owned())
-    }
 }

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::grants::after;
 use super::{Hash, hash, new_secret};
+use crate::store::after;
 use crate::store::now;
 
 /// Allows a burst, then one attempt for each interval. It is not kept per address: behind a tunnel,

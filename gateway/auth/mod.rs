@@ -1,6 +1,5 @@
 //! Who is calling over HTTP, and who the gateway is to its upstreams.
 
-pub mod address;
 mod authenticator;
 pub mod grants;
 pub mod limits;
@@ -8,7 +7,6 @@ pub mod login;
 pub mod oauth;
 pub mod password;
 mod revocations;
-mod served;
 mod web;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use tokio::task::spawn_blocking;
 use url::Url;
 
-use crate::upstream::http_client;
+use crate::net::http_client;
 
 const REQUEST_TIME: Duration = Duration::from_secs(15);
 const LONGEST_ANSWER: usize = 64 << 10;

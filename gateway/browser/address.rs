@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use crate::auth::address::{Reach, classify};
+use crate::net::address::{Reach, classify};
 
 #[derive(Clone, Copy)]
 pub struct AddressRule {

@@ -8,12 +8,18 @@ use toolgate_manifest::Profile;
 use super::About;
 use crate::config::Flow;
 use crate::control::Control;
+use crate::page::Window;
 use crate::workspace::Project;
 
 impl<'a> About<'a> {
     /// The caller's profile.
     pub fn profile(self) -> Profile {
         self.call.profile
+    }
+
+    /// The lines of a long answer that one result can hold.
+    pub fn window(self, offset: usize, limit: usize) -> Window {
+        Window { offset, limit, budget: self.body_budget(), width: self.flow().page_sizes.line_characters }
     }
 
     /// The server's settings.

@@ -18,16 +18,6 @@ pub struct Manner {
     pub permanent: bool,
 }
 
-impl Manner {
-    /// Why a change cannot be undone, if it cannot.
-    pub fn note(self, applied: &Applied) -> Option<&'static str> {
-        match applied.entries {
-            0 => Some("Nothing had to change."),
-            _ => applied.is_permanent.then_some("This is too large to journal, and cannot be undone."),
-        }
-    }
-}
-
 impl Call<'_> {
     fn author(&self, Manner { dry_run, permanent }: Manner) -> Author<'_> {
         let bounds = &self.settings.flow.journal;

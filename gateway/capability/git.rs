@@ -1,20 +1,25 @@
 //! Git, by effect.
 
-use super::{About, Commit, Network, Publish, Read, Stage};
+use super::{Commit, Network, Publish, Read, Stage};
 use crate::Result;
-use crate::git::page::Window;
 use crate::git::{Committed, Fetched, NewCommit, PushRequest, Pushed, Reader, Repo, Setup, Staged};
 use crate::handler::Call;
 
 /// A result, and a warning if hooks or filters changed the repository's hooks or config on the way.
 pub type Flagged<T> = (T, Option<String>);
 
+impl<'a> Call<'a> {
+    fn repository(&self, path: &str) -> Result<Repo<'a>> {
+        Repo::open(self.mandate(), &self.services.git, path)
+    }
+}
+
 fn flagged<'a, T>(
     call: &'a Call<'a>,
     path: &str,
     work: impl FnOnce(&Repo<'a>) -> Result<T>,
 ) -> Result<Flagged<T>> {
-    let repo = Repo::open(call, path)?;
+    let repo = call.repository(path)?;
     let before = Setup::of(repo.project());
     let result = work(&repo);
     let warning = before.warning(repo.project());
@@ -26,17 +31,10 @@ fn flagged<'a, T>(
     }
 }
 
-impl About<'_> {
-    /// The lines of a long answer that one result can hold.
-    pub fn window(self, offset: usize, limit: usize) -> Window {
-        Window { offset, limit, budget: self.body_budget(), width: self.flow().page_sizes.line_characters }
-    }
-}
-
 impl<'a> Read<'a> {
     /// The repository at `path`.
     pub fn git(self, path: &str) -> Result<Reader<'a>> {
-        Repo::open(self.call, path).map(Reader::new)
+        self.call.repository(path).map(Reader::new)
     }
 }
 

@@ -9,13 +9,13 @@ use toolgate_manifest::{Effect, Profile};
 use super::{Read, Run};
 use crate::git::Setup;
 use crate::handler::Call;
+use crate::mandate::UNCONFINED;
 use crate::process::jobs::{Ending, Job, Order, Report, Task, View, Watch};
 use crate::process::sandbox::Obstacle;
 use crate::process::testing::{Verdict, detect};
 use crate::process::{JobSummary, Launch, Sandbox, shell};
 use crate::services::Services;
 use crate::store::Record;
-use crate::store::approvals::Request;
 use crate::workspace::Project;
 use crate::{Code, Result};
 
@@ -23,56 +23,8 @@ use crate::{Code, Result};
 const FIRST_LOOK: Duration = Duration::from_millis(200);
 /// For tests that no job can take over.
 const LONGEST_VERDICT: Duration = Duration::from_secs(30 * 60);
-const UNCONFINED: &str = "a command outside the sandbox";
 
 impl Call<'_> {
-    /// How this call may run code that an agent can write: in a sandbox, or unconfined (`None`) under
-    /// `yolo`. Where there can be no sandbox, the owner has to approve `detail`: exactly what would run.
-    pub fn confinement(&self, detail: &str) -> Result<Option<Sandbox>> {
-        self.confinement_of(detail, false)
-    }
-
-    /// Asks at most once: with two approvals, each repeat of the call would use up the first.
-    fn confinement_of(&self, detail: &str, publishes: bool) -> Result<Option<Sandbox>> {
-        let Some(sandbox) = self.sandbox() else { return Ok(None) };
-        let (subject, cause) = match &sandbox {
-            Ok(_) if !publishes => return Ok(sandbox.ok()),
-            Ok(_) => ("a command that publishes", String::new()),
-            Err(obstacle) if !self.settings.flow.sandbox.network => {
-                return Err(Code::Unavailable.error(format!(
-                    "Nothing can run: `sandbox.network` is off, which takes the sandbox, but {obstacle}."
-                )));
-            }
-            Err(obstacle) => (
-                if publishes { "a command that publishes, outside the sandbox" } else { UNCONFINED },
-                format!("There is no sandbox, because {obstacle}. "),
-            ),
-        };
-        self.ask_owner(subject, detail, &cause).map(|()| sandbox.ok())
-    }
-
-    /// `None` where the profile runs commands unconfined.
-    fn sandbox(&self) -> Option<Result<Sandbox, Obstacle>> {
-        (self.profile != Profile::Yolo).then(|| Sandbox::new(self.settings, self.projects.iter()))
-    }
-
-    fn ask_owner(&self, subject: &str, detail: &str, cause: &str) -> Result<()> {
-        let lifetime = Duration::from_secs(self.settings.flow.limits.approval_seconds);
-        let request = Request { caller: &self.caller.id, subject, detail, lifetime };
-        let approvals = self.services.store.approvals();
-        let answer = if subject == UNCONFINED {
-            approvals.require_or_grant(&request)
-        } else {
-            approvals.require(&request)
-        };
-        answer.map_err(|mut refusal| {
-            if refusal.code == Code::ApprovalRequired {
-                refusal.message = format!("{cause}{}", refusal.message);
-            }
-            refusal
-        })
-    }
-
     fn job(&self, id: &str) -> Result<Arc<Job>> {
         self.services.jobs.find(Some(&self.caller.id), id)
     }
@@ -179,7 +131,7 @@ impl Run<'_> {
         call.control.check()?;
         // Before an approval is used up.
         jobs.check_room(&call.caller.id, limits)?;
-        let sandbox = call.confinement_of(&task.detail(), task.publishes)?;
+        let sandbox = call.mandate().confinement_of(&task.detail(), task.publishes)?;
         let mut launch = Launch::new(program).args(arguments).dir(&task.dir).env("PWD", &task.dir);
         launch = launch.unattended().sandbox(sandbox).timeout(task.timeout.unwrap_or(Duration::MAX));
         if task.is_tests {
@@ -202,7 +154,10 @@ impl Run<'_> {
         let (call, job) = (self.call, self.call.job(id)?);
         // The owner approved the command, not whatever it might be told to do.
         if job.sandbox.is_none() && call.profile != Profile::Yolo && !input.is_empty() {
-            call.ask_owner(UNCONFINED, &format!("As input to job {id} ({:?}):\n{input}", job.command), "")?;
+            call.mandate().ask_owner(
+                UNCONFINED,
+                &format!("As input to job {id} ({:?}):\n{input}", job.command),
+            )?;
         }
         let offset = job.output_bytes();
         job.write(input, then_close, call.control)?;
@@ -234,7 +189,7 @@ impl Read<'_> {
 
     /// What would confine this caller's commands. `None` where the profile runs them unconfined.
     pub fn sandbox(self) -> Option<Result<Sandbox, Obstacle>> {
-        self.call.sandbox()
+        self.call.mandate().sandbox()
     }
 }
 

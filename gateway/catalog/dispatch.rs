@@ -11,12 +11,13 @@ use toolgate_manifest::{Effects, nearest};
 use super::blocking::blocking;
 use super::builtin::Served;
 use super::{Catalog, Gateway};
+use crate::control::Running;
 use crate::handler::Answer;
 use crate::protocol::Client;
 use crate::protocol::members::Members;
 use crate::protocol::message::{INVALID_PARAMS, RpcError};
 use crate::store::{Log, Record};
-use crate::upstream::{List, Mount, Running};
+use crate::upstream::{List, Mount};
 use crate::{Code, Error, Result};
 
 pub(super) const CALL_TOOL: &str = "custom_call_tool";

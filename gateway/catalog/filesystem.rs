@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use super::blocking::blocking;
 use super::{Catalog, Gateway, ToolCall, ToolResult};
+use crate::config::expand_home;
 use crate::config::servers::{Launch, Server, expand};
-use crate::config::{Settings, expand_home};
-use crate::upstream::is_loopback;
+use crate::net::address::is_loopback;
+use crate::settings::Settings;
 use crate::workspace::real_path;
 
 /// The reference filesystem server's tools: the name, the arguments that mark it, the other arguments

@@ -11,8 +11,8 @@ use tokio::sync::{broadcast, watch};
 use super::Toolbox;
 use super::merge::Merged;
 use crate::config::flow::Limits;
-use crate::config::{LiveConfig, Options, Settings};
 use crate::services::Services;
+use crate::settings::{LiveConfig, Options, Settings};
 use crate::store::Store;
 use crate::upstream::{Event, Health, List, Mount, Upstreams};
 

@@ -2,9 +2,9 @@
 
 use toolgate_manifest::{Checked, Diagnostic, Manifest, Rules, Source, check_sources};
 
-use crate::config::Settings;
 use crate::handler::Handler;
 use crate::registry::ENTRIES;
+use crate::settings::Settings;
 
 pub struct Tool {
     pub manifest: Manifest,

@@ -5,13 +5,11 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::ensure;
 use jiff::{Span, SpanRelativeTo};
 
 use super::Exit;
 use super::options::Folders;
 use crate::printable;
-use crate::process::is_under_gateway;
 use crate::store::{Store, now};
 
 #[derive(clap::Args)]
@@ -100,10 +98,7 @@ impl Deny {
 }
 
 fn owners_store(folders: &Folders) -> anyhow::Result<Arc<Store>> {
-    ensure!(
-        !is_under_gateway(),
-        "only the owner settles approvals, from a terminal of their own; the gateway started this command"
-    );
+    super::require_owner("settles approvals")?;
     folders.store()
 }
 

@@ -9,8 +9,10 @@ use toolgate_manifest::{Diagnostic, Rules, Source, check_library, check_sources}
 use super::options::Folders;
 use super::{Exit, exit_code};
 use crate::catalog::{Toolbox, wording_rules};
+use crate::config::files::yaml_files;
 use crate::config::servers::Servers;
-use crate::config::{Files, Flow, Settings, read_source};
+use crate::config::{Files, Flow, read_source};
+use crate::settings::Settings;
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -127,9 +129,5 @@ fn rules_above(manifest: &Path) -> Option<PathBuf> {
 }
 
 fn sources_in(folder: &Path) -> anyhow::Result<Vec<Source>> {
-    let mut paths: Vec<PathBuf> =
-        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|kind| kind == "yaml" || kind == "yml"));
-    paths.sort();
-    paths.iter().map(|path| read_source(path)).collect()
+    yaml_files(folder).iter().map(|path| read_source(path)).collect()
 }

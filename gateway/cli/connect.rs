@@ -11,10 +11,11 @@ use url::Url;
 
 use super::Exit;
 use super::options::Folders;
-use crate::auth::address::is_confidential;
 use crate::caller::Scope;
 use crate::clients::{Client, ClientFile, Dialect, Link, OpenProject, Written};
-use crate::config::{Files, Flow, Settings};
+use crate::config::{Files, Flow};
+use crate::net::address::is_confidential;
+use crate::settings::Settings;
 use crate::store::Store;
 
 const USUAL_URL: &str = "http://127.0.0.1:8101/mcp";
@@ -121,7 +122,7 @@ impl Command {
             "`toolgate serve` chooses the folders; name them there, or add --stdio"
         );
         let endpoint = self.endpoint()?;
-        super::password::require_owner()?;
+        super::require_owner("makes tokens")?;
         super::token::check_scope(&self.folders, self.projects.as_deref(), None)?;
         let store = self.folders.store()?;
         let file = self.write.then(|| self.read(dialect)).transpose()?;

@@ -4,15 +4,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use tempfile::NamedTempFile;
 use toolgate_manifest::Source;
 
 use super::options::Folders;
 use super::{Exit, exit_code};
+use crate::clients::import::{Converted, GATEWAY_ITSELF, convert};
 use crate::config::read_source;
 use crate::config::servers::Servers;
 use crate::printable;
-use crate::upstream::import::{Converted, GATEWAY_ITSELF, convert};
 use crate::workspace::real_path;
 
 #[derive(clap::Args)]
@@ -76,12 +75,10 @@ impl Command {
 fn save(path: &Path, text: &str) -> anyhow::Result<()> {
     let folder = path.parent().context("it has no folder")?;
     std::fs::create_dir_all(folder)?;
-    let mut draft = NamedTempFile::new_in(folder)?;
-    draft.write_all(text.as_bytes())?;
+    let draft = crate::store::draft(folder, text)?;
     if let Ok(before) = path.metadata() {
         draft.as_file().set_permissions(before.permissions())?;
     }
-    draft.as_file().sync_data()?;
     draft.persist(path)?;
     Ok(())
 }

@@ -103,3 +103,12 @@ pub fn main() -> ExitCode {
 fn exit_code(is_success: bool) -> ExitCode {
     if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
+
+/// An agent could otherwise give itself more than its caller has.
+fn require_owner(deed: &str) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        !crate::process::is_under_gateway(),
+        "only the owner {deed}, from a terminal of their own; the gateway started this command"
+    );
+    Ok(())
+}

@@ -8,7 +8,8 @@ use tokio::runtime::{Builder, Runtime};
 use toolgate_manifest::Profile;
 
 use crate::catalog::Gateway;
-use crate::config::{Locations, Options};
+use crate::config::Locations;
+use crate::settings::Options;
 use crate::store::Store;
 
 #[derive(Args)]

@@ -6,7 +6,6 @@ use std::process::ExitCode;
 use super::Exit;
 use super::options::Folders;
 use crate::auth::password;
-use crate::process::is_under_gateway;
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -19,7 +18,7 @@ pub struct Command {
 
 impl Command {
     pub fn run(self) -> Exit {
-        require_owner()?;
+        super::require_owner("sets the password")?;
         let store = self.folders.store()?;
         if self.stdin {
             let line = std::io::stdin().lines().next().transpose()?.unwrap_or_default();
@@ -37,13 +36,4 @@ impl Command {
         });
         Ok(ExitCode::SUCCESS)
     }
-}
-
-/// An agent could otherwise give itself more than its caller has.
-pub(super) fn require_owner() -> anyhow::Result<()> {
-    anyhow::ensure!(
-        !is_under_gateway(),
-        "only the owner makes tokens and passwords, from a terminal of their own; the gateway started this command"
-    );
-    Ok(())
 }

@@ -10,12 +10,12 @@ use tokio::net::TcpListener;
 
 use super::Exit;
 use super::options::{GatewayFlags, with_gateway};
-use crate::auth::address::is_confidential;
 use crate::auth::oauth::{Issuer, PublicUrl};
 use crate::auth::{TOKEN_VARIABLE, password};
 use crate::caller::Caller;
 use crate::dashboard;
-use crate::protocol::Server;
+use crate::net::address::is_confidential;
+use crate::server::Server;
 use crate::transport::http::{self, Site};
 use crate::transport::termination;
 

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::Exit;
 use super::options::{GatewayFlags, with_gateway};
-use crate::protocol::Server;
+use crate::server::Server;
 use crate::transport::stdio;
 
 #[derive(clap::Args)]

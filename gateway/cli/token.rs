@@ -11,8 +11,9 @@ use super::Exit;
 use super::options::Folders;
 use crate::auth::grants::Grant;
 use crate::caller::Scope;
-use crate::config::{Files, Settings};
+use crate::config::Files;
 use crate::printable;
+use crate::settings::Settings;
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -62,7 +63,7 @@ impl Command {
         let store = self.folders.store()?;
         let text = match self.action {
             Action::Create(Create { name, profile, projects, upstreams, no_upstreams }) => {
-                super::password::require_owner()?;
+                super::require_owner("makes tokens")?;
                 let scope = Scope { profile, projects, upstreams: upstreams.or(no_upstreams.then(Vec::new)) };
                 check_scope(&self.folders, scope.projects.as_deref(), scope.upstreams.as_deref())?;
                 store.grants().create_token(&name, &scope)?

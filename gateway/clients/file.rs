@@ -1,15 +1,15 @@
 //! A client's file on disk: read as it was saved, and replaced atomically after a backup.
 
 use std::fs::{self, Permissions};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use tempfile::NamedTempFile;
 use url::Url;
 
 use super::{Dialect, Entry, Link};
+use crate::store::draft;
 use crate::workspace::real_path;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -102,12 +102,4 @@ fn read_if_present(path: &Path) -> io::Result<Option<String>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         read => read.map(Some),
     }
-}
-
-/// A file that only its owner can read.
-fn draft(folder: &Path, text: &str) -> io::Result<NamedTempFile> {
-    let mut file = NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_data()?;
-    Ok(file)
 }

@@ -2,6 +2,7 @@
 
 mod file;
 mod format;
+pub mod import;
 mod yaml;
 
 use std::path::PathBuf;

@@ -1,6 +1,6 @@
 //! The configuration's files as text, and a cheap way to tell that they changed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use encoding_rs_io::DecodeReaderBytes;
 use serde::{Deserialize, Serialize};
-use toolgate_manifest::Source;
+use toolgate_manifest::{Source, yaml};
 
 use super::Locations;
 
@@ -16,7 +16,7 @@ const LARGEST_FILE: u64 = 4 << 20;
 
 /// The text of each file that exists.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Files(pub(super) BTreeMap<PathBuf, String>);
+pub struct Files(pub BTreeMap<PathBuf, String>);
 
 impl Files {
     pub fn read(locations: &Locations) -> anyhow::Result<Self> {
@@ -42,7 +42,7 @@ impl Files {
     }
 
     /// Whether a file that had text in `earlier` has none here, as it is midway through being saved.
-    pub(super) fn lost_text_since(&self, earlier: &Self) -> bool {
+    pub fn lost_text_since(&self, earlier: &Self) -> bool {
         earlier.0.iter().any(|(path, text)| !text.is_empty() && self.0.get(path).is_none_or(String::is_empty))
     }
 }
@@ -58,19 +58,19 @@ pub fn read_source(path: &Path) -> anyhow::Result<Source> {
 }
 
 /// Every path whose change is a change of the configuration.
-pub(super) fn watched(locations: &Locations) -> Vec<PathBuf> {
-    let manifests =
-        std::fs::read_dir(locations.tools_dir()).into_iter().flatten().flatten().map(|entry| entry.path());
-    let manifests =
-        manifests.filter(|path| path.extension().is_some_and(|kind| kind == "yaml" || kind == "yml"));
-    [locations.flow_file.clone(), locations.servers_file(), locations.tools_dir()]
-        .into_iter()
-        .chain(manifests)
-        .collect()
+pub fn watched(locations: &Locations) -> Vec<PathBuf> {
+    let fixed = [locations.flow_file.clone(), locations.servers_file(), locations.tools_dir()];
+    fixed.into_iter().chain(yaml_files(&locations.tools_dir())).collect()
+}
+
+/// In order. A folder that cannot be read has none.
+pub fn yaml_files(folder: &Path) -> BTreeSet<PathBuf> {
+    let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(|path| yaml::is_yaml(path)).collect()
 }
 
 /// The watched paths as they were at one time.
-pub(super) struct Stamp(Vec<(PathBuf, Option<[i64; 4]>)>);
+pub struct Stamp(Vec<(PathBuf, Option<[i64; 4]>)>);
 
 impl Stamp {
     pub fn take(locations: &Locations) -> Self {

@@ -1,16 +1,10 @@
-//! Configuration: read as text ([`files`]), parsed into plain data ([`flow`], [`servers`]), resolved once
-//! ([`settings`]), and kept current ([`live`]).
+//! Configuration as text ([`files`]), and parsed into plain data ([`flow`], [`servers`]).
 
-mod files;
+pub mod files;
 pub mod flow;
-mod live;
 mod locations;
 pub mod servers;
-mod settings;
-mod trust;
 
 pub use files::{Files, read_source};
 pub use flow::Flow;
-pub use live::LiveConfig;
 pub use locations::{Locations, expand_home};
-pub use settings::{Options, Settings};

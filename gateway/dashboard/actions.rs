@@ -10,8 +10,8 @@ use crate::Result;
 use crate::auth::oauth::Form;
 use crate::catalog::Gateway;
 use crate::control::Control;
+use crate::net::body::Response;
 use crate::store::Record;
-use crate::transport::http::body::Response;
 use crate::workspace::journal::Author;
 
 const HOUR: Duration = Duration::from_secs(3600);

@@ -13,14 +13,14 @@ use toolgate_manifest::Profile;
 
 use super::Dashboard;
 use super::html::{self, redirect};
-use crate::auth::address::is_loopback_http;
 use crate::auth::challenge_of;
 use crate::auth::limits::Tickets;
 use crate::auth::oauth::{Authorization, Form, Rejection};
 use crate::auth::password::Edition;
 use crate::caller::Scope;
+use crate::net::address::is_loopback_http;
+use crate::net::body::{Request, Response};
 use crate::store::random_hex;
-use crate::transport::http::body::{Request, Response};
 
 const CHOOSING_TIME: Duration = Duration::from_secs(600);
 

@@ -5,7 +5,7 @@ use hyper::StatusCode;
 use hyper::header::{self, HeaderValue};
 
 use crate::auth::password::Refusal;
-use crate::transport::http::body::{self, Response};
+use crate::net::body::{self, Response};
 
 /// No `form-action`: browsers apply it to the redirect after consent, which leads to the client.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \

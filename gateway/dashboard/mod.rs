@@ -24,7 +24,7 @@ use crate::auth::oauth::{AUTHORIZE_PATH, Authority, Form};
 use crate::auth::password::{Edition, Password};
 use crate::auth::{Authenticator, blocking, credentials};
 use crate::catalog::Gateway;
-use crate::transport::http::body::{self, Request, Response};
+use crate::net::body::{self, Request, Response};
 use crate::{Code, Result};
 
 pub const PATH: &str = "/dashboard";

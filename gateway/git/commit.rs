@@ -49,7 +49,7 @@ impl Repo<'_> {
             .is_some_and(|setting| git2::Config::parse_bool(setting.to_vec()).unwrap_or(true));
         let signs_outside = wants_signature && confinement.is_some();
         if signs_outside && !own_settings.is_empty() {
-            self.require_approval(
+            self.mandate.ask_owner(
                 "signing a commit",
                 &format!("Sign a commit in {}.\n{own_settings}", self.top.display()),
             )?;

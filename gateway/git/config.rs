@@ -29,7 +29,7 @@ impl Repo<'_> {
         let fields: Vec<_> = output.split(|byte| *byte == 0).collect();
         let is_served = |file: &[u8]| {
             let file = real_path(&self.top.join(as_path(file)));
-            self.call.settings.projects.iter().any(|project| file.starts_with(&project.root))
+            self.mandate.settings.projects.iter().any(|project| file.starts_with(&project.root))
         };
         let entry = |[scope, origin, setting]: &[&[u8]; 3]| {
             let (key, value) = setting.split_once_str("\n").unwrap_or((setting, b"true"));

@@ -117,7 +117,7 @@ impl Diff<'_> {
         files.retain(|path| !path.ends_with(b"/") && is_selected(path, &self.selection));
         let mut size = 0;
         for path in files {
-            self.repo.call.control.check()?;
+            self.repo.mandate.control.check()?;
             // It may be gone by now, or be the gateway's own state.
             let Ok(change) = self.repo.addition(path) else { continue };
             size += change.patch.as_ref().map_or(0, |patch| patch.len());

@@ -38,7 +38,7 @@ impl Repo<'_> {
             self.run("fetch", fetch(self.writer(&confinement)))?;
         } else {
             if !own_settings.is_empty() {
-                self.require_approval("a fetch", &format!("{work}\nin {}", self.top.display()))?;
+                self.mandate.ask_owner("a fetch", &format!("{work}\nin {}", self.top.display()))?;
             }
             self.fetch_outside(&entries, (&remote, &url), fetch, &before, &confinement)?;
         }

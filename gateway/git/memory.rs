@@ -1,12 +1,16 @@
-//! The last status of each repository in a project, and when it can be built upon.
+//! The last status of each repository, and when it can be built upon.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::hash::{Hash, Hasher};
+use std::num::NonZeroUsize;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use bstr::BString;
+use lru::LruCache;
 use parking_lot::Mutex;
 
 use super::changes::Change;
@@ -17,9 +21,20 @@ use super::status::Entries;
 use crate::Result;
 use crate::workspace::{Changes, Mark};
 
-/// What is remembered of one project's repositories between calls.
-#[derive(Default)]
-pub struct Memory(Mutex<HashMap<PathBuf, Known>>);
+const MOST_REPOSITORIES: NonZeroUsize = NonZeroUsize::new(64).expect("not zero");
+/// How soon a call that waits for another's status notices that it was cancelled.
+const TICK: Duration = Duration::from_millis(50);
+
+type Slot = Arc<Mutex<Option<Known>>>;
+
+/// What is remembered between calls, by the project's root and the repository's top.
+pub struct Memory(Mutex<LruCache<[PathBuf; 2], Slot>>);
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self(Mutex::new(LruCache::new(MOST_REPOSITORIES)))
+    }
+}
 
 pub(super) struct Known {
     mark: Mark,
@@ -54,9 +69,16 @@ impl Repo<'_> {
         {
             return Ok(None);
         }
-        let mut memory = self.project().git.0.lock();
+        let key = [self.project().root.clone(), self.top.clone()];
+        let slot = self.memory.0.lock().get_or_insert(key, Slot::default).clone();
+        let mut memory = loop {
+            match slot.try_lock_for(TICK) {
+                Some(memory) => break memory,
+                None => self.control().check()?,
+            }
+        };
         // Taken out, so that a failure below leaves nothing half updated.
-        let before = memory.remove(&self.top);
+        let before = memory.take();
         // The mark and the basis come before any look at files: what changes meanwhile shows next time.
         let Some((mark, touched)) = self.touched_since(before.as_ref().map(|known| known.mark)) else {
             return Ok(None);
@@ -79,7 +101,7 @@ impl Repo<'_> {
             },
         };
         let result = work(&mut known);
-        memory.insert(self.top.clone(), known);
+        *memory = Some(known);
         result.map(Some)
     }
 

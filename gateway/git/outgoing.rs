@@ -85,7 +85,7 @@ impl Repo<'_> {
         let parent = commit.parents().next().map(|parent| parent.tree()).transpose()?;
         let mut is_whole = true;
         for delta in self.git.diff_tree_to_tree(parent.as_ref(), Some(&commit.tree()?), None)?.deltas() {
-            self.call.control.check()?;
+            self.mandate.control.check()?;
             let (old, new) = (delta.old_file(), delta.new_file());
             if !new.exists() || new.mode() == git2::FileMode::Commit || !seen.insert(new.id()) {
                 continue;

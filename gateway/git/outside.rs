@@ -109,7 +109,7 @@ pub(super) struct Outside<'a> {
 impl<'a> Outside<'a> {
     /// The owner has approved [`Job::own_settings`], if there are any.
     pub fn new(repo: &'a Repo<'a>, job: Job<'_>, entries: &[Entry]) -> Result<Self> {
-        let state = repo.call.services.store.folder("git")?;
+        let state = repo.mandate.store.folder("git")?;
         let folder = TempDir::new_in(&state).about(state.display())?;
         let mut options = git2::RepositoryInitOptions::new();
         options.bare(true).external_template(false).object_format(repo.git.object_format());

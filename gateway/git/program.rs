@@ -8,7 +8,6 @@ use toolgate_manifest::Profile;
 use super::repo::{Repo, as_path};
 use crate::error::About;
 use crate::process::{Inherit, Launch, Output, Sandbox};
-use crate::store::approvals::Request;
 use crate::{Code, Error, Result, secrets};
 
 const LARGEST_OUTPUT: usize = 256 << 20;
@@ -61,9 +60,9 @@ impl Repo<'_> {
         // The LFS filter stores whatever it reads.
         let storage = format!("lfs.storage={}", scratch.path().display());
         let launch = self.reader().env("TMPDIR", scratch.path()).args(["-c", &storage, command]);
-        let launch = match Sandbox::read_only(self.call.settings, &[scratch.path()]) {
+        let launch = match Sandbox::read_only(self.mandate.settings, &[scratch.path()]) {
             Ok(sandbox) => launch.sandbox(sandbox),
-            Err(_) if self.call.profile == Profile::Yolo => launch,
+            Err(_) if self.mandate.profile == Profile::Yolo => launch,
             Err(obstacle) if self.entries()?.iter().any(|entry| entry.is_own_filter()) => {
                 return Err(Code::Unavailable.error(format!(
                     "This repository's config names a filter, which cannot be confined: {obstacle}. \
@@ -86,18 +85,8 @@ impl Repo<'_> {
     /// Where hooks and filters run. Without a sandbox, `work` waits for the owner instead.
     pub(super) fn confinement(&self, work: &str) -> Result<Option<Sandbox>> {
         let (place, setup) = (self.top.display(), super::Setup::of(self.project()));
-        self.call
+        self.mandate
             .confinement(&format!("{work}\nin {place}, with its hooks, filters and config (digest {setup})"))
-    }
-
-    pub(super) fn require_approval(&self, subject: &str, detail: &str) -> Result<()> {
-        let lifetime = Duration::from_secs(self.call.settings.flow.limits.approval_seconds);
-        self.call.services.store.approvals().require(&Request {
-            caller: &self.call.caller.id,
-            subject,
-            detail,
-            lifetime,
-        })
     }
 
     /// The output of a command that has to succeed.
@@ -112,7 +101,7 @@ impl Repo<'_> {
 
     pub(super) fn attempt(&self, command: &str, launch: Launch) -> Result<Output> {
         let output =
-            launch.output(self.call.control, LARGEST_OUTPUT)?.in_time(&format!("`git {command}`"))?;
+            launch.output(self.mandate.control, LARGEST_OUTPUT)?.in_time(&format!("`git {command}`"))?;
         match output.is_cut {
             true => Err(Code::TooLarge.error(format!(
                 "`git {command}` printed more than {} MiB. Narrow the call with `path` or `files`.",
@@ -134,7 +123,7 @@ impl Repo<'_> {
 
     /// What git and its hooks printed: plain, masked, and with both ends kept if it is long.
     pub(super) fn transcript(&self, output: &[u8]) -> String {
-        let end = self.call.settings.flow.limits.result_bytes / 5;
+        let end = self.mandate.settings.flow.limits.result_bytes / 5;
         let kept = match output.len() > 2 * end {
             true => [&output[..end], b"\n[...]\n", &output[output.len() - end..]].concat(),
             false => output.to_vec(),

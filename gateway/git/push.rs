@@ -62,8 +62,9 @@ impl<'a> Repo<'a> {
         ];
         let remote = self.remote(&entries, request.remote, &keys)?;
         let urls = self.urls(&remote, &["--push", "--all"])?;
-        let is_guarded = self.call.profile != Profile::Yolo;
-        let sandbox = is_guarded.then(|| Sandbox::new(self.call.settings, [self.project()]).ok()).flatten();
+        let is_guarded = self.mandate.profile != Profile::Yolo;
+        let sandbox =
+            is_guarded.then(|| Sandbox::new(self.mandate.settings, [self.project()]).ok()).flatten();
         let push = Push { repo: self, entries, remote, urls, branch, tip, is_dry: request.is_dry, sandbox };
         let outgoing = push.outgoing()?;
         if is_guarded {
@@ -130,13 +131,13 @@ impl Push<'_> {
             "From: {place}\nRemote: {remote}\n{urls}Branch: {} at {}\n{}{risks}",
             self.branch, self.tip, outgoing.text
         );
-        self.repo.require_approval(subject, detail.trim_end())
+        self.repo.mandate.ask_owner(subject, detail.trim_end())
     }
 
     /// Git does it all, as the user set it up.
     fn plain(&self) -> Result<String> {
         let source =
-            if self.repo.call.profile == Profile::Yolo { self.target() } else { self.tip.to_string() };
+            if self.repo.mandate.profile == Profile::Yolo { self.target() } else { self.tip.to_string() };
         let git = self.repo.writer(&None).args(["-c", &format!("remote.{}.mirror=false", self.remote)]);
         self.send(git, &self.remote, &source)
     }
@@ -176,7 +177,7 @@ impl Push<'_> {
         let is_repository = git2::Repository::open_ext(remote, git2::RepositoryOpenFlags::NO_SEARCH, [""; 0]);
         let (Ok(remote), false) = (is_repository, self.is_dry) else { return Ok(self.sandbox.clone()) };
         let sandbox =
-            Sandbox::with_folder(self.repo.call.settings, [self.repo.project()], remote.commondir());
+            Sandbox::with_folder(self.repo.mandate.settings, [self.repo.project()], remote.commondir());
         sandbox.map(Some).map_err(|obstacle| {
             Code::Unavailable.error(format!("The remote's hooks cannot be confined: {obstacle}."))
         })

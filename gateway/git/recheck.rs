@@ -45,7 +45,7 @@ impl Repo<'_> {
             touched.unwatched.iter().partition(|folder| known.is_ignored[*folder]);
         let unseen = ignored.iter().flat_map(|folder| index.below(folder)).map(|entry| &*entry.path);
         for path in touched.paths.iter().chain(listed).map(|path| path.as_slice()).chain(unseen) {
-            self.call.control.check()?;
+            self.mandate.control.check()?;
             self.sort_into(&mut plan, path, index, &known.entries, trusts_mode);
         }
         let doubtful: Vec<BString> = plan.doubtful.into_iter().collect();

@@ -8,13 +8,15 @@ use std::sync::Arc;
 use bstr::{BStr, BString, ByteSlice};
 use git2::{ErrorCode, Oid, Repository, RepositoryOpenFlags};
 
-use crate::handler::Call;
+use super::Memory;
+use crate::mandate::Mandate;
 use crate::workspace::{Confined, Project, real_path};
 use crate::{Code, Result};
 
 /// Paths in this module are bytes, and start at the top of the work tree. The top itself is empty.
 pub struct Repo<'a> {
-    pub(super) call: &'a Call<'a>,
+    pub(super) mandate: Mandate<'a>,
+    pub(super) memory: &'a Memory,
     pub(super) git: Repository,
     pub(super) top: PathBuf,
     /// The project's folder.
@@ -26,8 +28,8 @@ pub struct Repo<'a> {
 }
 
 impl<'a> Repo<'a> {
-    pub fn open(call: &'a Call<'a>, path: &str) -> Result<Self> {
-        let place = call.projects.locate(path)?;
+    pub fn open(mandate: Mandate<'a>, memory: &'a Memory, path: &str) -> Result<Self> {
+        let place = mandate.projects.locate(path)?;
         let (git, top) = discover(place.absolute())?.ok_or_else(|| {
             Code::NotFound.error(format!(
                 "`{place}` is not in a git repository. Give a `path` inside one, or run `git init`."
@@ -38,8 +40,8 @@ impl<'a> Repo<'a> {
         let root = &place.project().root;
         let below_top = |path: &Path| bytes(path.strip_prefix(&top).unwrap_or(Path::new(""))).to_owned();
         let (area, scope) = (below_top(root), below_top(place.absolute()));
-        let root = call.projects.choose(Some(&place.project().id))?.locate("")?;
-        Ok(Self { call, git, root, area, scope, top })
+        let root = mandate.projects.choose(Some(&place.project().id))?.locate("")?;
+        Ok(Self { mandate, memory, git, root, area, scope, top })
     }
 
     pub fn project(&self) -> &Arc<Project> {
@@ -47,12 +49,12 @@ impl<'a> Repo<'a> {
     }
 
     pub fn control(&self) -> &crate::control::Control {
-        self.call.control
+        self.mandate.control
     }
 
     /// The scope, or else `files`, which start at the project's root like every path.
     pub(super) fn select(&self, files: &[String]) -> Result<Vec<BString>> {
-        let projects = self.call.projects.choose(Some(&self.project().id))?;
+        let projects = self.mandate.projects.choose(Some(&self.project().id))?;
         let in_repository = |file: &String| {
             let entry = projects.locate_entry(file)?;
             entry.absolute().strip_prefix(&self.top).map(|path| bytes(path).to_owned()).map_err(|_| {

@@ -54,7 +54,7 @@ impl Repo<'_> {
         let launch = self.writer(confinement).args(["add", "--all"]).args(FROM_INPUT);
         self.run("add", launch.input(pathspecs(selection, &withheld)))?;
         let names: Vec<_> = withheld.iter().map(|path| self.shown(path)).collect();
-        Ok(super::page::few(&names).map(|names| format!("{names}: untracked, and may hold secrets")))
+        Ok(crate::page::few(&names).map(|names| format!("{names}: untracked, and may hold secrets")))
     }
 }
 

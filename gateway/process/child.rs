@@ -52,7 +52,6 @@ pub struct Child {
     pub stdout: Option<PipeReader>,
     pub stderr: Option<PipeReader>,
     pub(super) line: Arc<UnixStream>,
-    id: u32,
     exit: Option<Exit>,
 }
 
@@ -85,7 +84,7 @@ pub(super) fn start(plan: &Plan, [stdin, stdout, stderr]: [Io; 3]) -> Result<Chi
         keeper::hand_over([their_line.into(), their_stdin, their_stdout, their_stderr])?;
         wire::send(&line, plan)?;
         let start: Start = wire::receive(&line)?;
-        io::Result::Ok(start.map(|id| Child { stdin, stdout, stderr, line: line.into(), id, exit: None }))
+        io::Result::Ok(start.map(|_| Child { stdin, stdout, stderr, line: line.into(), exit: None }))
     };
     let started = attempt().unwrap_or_else(|error| Err(Failure::Program(error.to_string())));
     started.map_err(|failure| explain(failure, plan))
@@ -94,7 +93,6 @@ pub(super) fn start(plan: &Plan, [stdin, stdout, stderr]: [Io; 3]) -> Result<Chi
 fn outlet(io: Io) -> io::Result<(OwnedFd, Option<PipeReader>)> {
     Ok(match io {
         Io::Pipe => io::pipe().map(|(reader, writer)| (writer.into(), Some(reader)))?,
-        Io::Log => (io::stderr().as_fd().try_clone_to_owned()?, None),
         Io::Null | Io::Stdout => (File::options().write(true).open("/dev/null")?.into(), None),
     })
 }
@@ -114,10 +112,6 @@ fn explain(failure: Failure, plan: &Plan) -> Error {
 }
 
 impl Child {
-    pub fn id(&self) -> u32 {
-        self.id
-    }
-
     pub fn stopper(&self) -> Stopper {
         Stopper(self.line.clone())
     }
@@ -131,11 +125,6 @@ impl Child {
     pub fn wait(&mut self) -> Exit {
         // A keeper that was killed takes its child with it.
         *self.exit.get_or_insert_with(|| wire::receive::<End>(&self.line).unwrap_or(Exit::KILLED))
-    }
-
-    pub fn try_wait(&mut self) -> Option<Exit> {
-        let has_ended = self.exit.is_some() || super::tree::is_readable(&self.line);
-        has_ended.then(|| self.wait())
     }
 
     /// [`Self::wait`] for tokio. It can be cancelled.

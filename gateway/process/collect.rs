@@ -1,7 +1,6 @@
 //! Running a process to its end.
 
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
-use std::ops::ControlFlow;
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
@@ -16,13 +15,13 @@ use crate::{Code, Result};
 pub(super) const TICK: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stream {
+pub(super) enum Stream {
     Stdout,
     Stderr,
 }
 
 #[derive(Debug)]
-pub struct Finished {
+pub(super) struct Finished {
     pub exit: Exit,
     pub timed_out: bool,
 }
@@ -48,25 +47,16 @@ impl Launch {
                 is_cut = true;
             }
         };
-        let Finished { exit, timed_out } = self.stream(control, |stream, bytes| {
+        control.check()?;
+        let keep = |stream: Stream, bytes: &[u8]| {
             kept[stream as usize].extend_from_slice(bytes);
             trim(&mut kept[stream as usize], limit / 2);
-            ControlFlow::Continue(())
-        })?;
+        };
+        let Finished { exit, timed_out } = spawn(self)?.drain(&self.input, self.timeout, Some(control), keep);
+        control.check()?;
         kept.iter_mut().for_each(|bytes| trim(bytes, 0));
         let [stdout, stderr] = kept;
         Ok(Output { exit, timed_out, stdout, stderr, is_cut })
-    }
-
-    /// Runs to the end, and hands `sink` the output as it comes. A `Break` ends the process.
-    pub fn stream(
-        &self,
-        control: &Control,
-        sink: impl FnMut(Stream, &[u8]) -> ControlFlow<()>,
-    ) -> Result<Finished> {
-        control.check()?;
-        let finished = spawn(self)?.drain(&self.input, self.timeout, Some(control), sink);
-        control.check().map(|()| finished)
     }
 }
 
@@ -77,12 +67,12 @@ impl Child {
         mut input: &[u8],
         timeout: Option<Duration>,
         control: Option<&Control>,
-        mut sink: impl FnMut(Stream, &[u8]) -> ControlFlow<()>,
+        mut sink: impl FnMut(Stream, &[u8]),
     ) -> Finished {
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let mut buffer = vec![0; 64 << 10];
         let mut outputs: [Option<PipeReader>; 2] = [self.stdout.take(), self.stderr.take()];
-        let (mut timed_out, mut is_wanted) = (false, true);
+        let mut timed_out = false;
         loop {
             let time_left =
                 deadline.filter(|_| !timed_out).map(|at| at.saturating_duration_since(Instant::now()));
@@ -103,7 +93,7 @@ impl Child {
                 let Some(pipe) = outputs[stream as usize].as_mut().filter(|_| has_output) else { continue };
                 match pipe.read(&mut buffer) {
                     Ok(0) | Err(_) => outputs[stream as usize] = None,
-                    Ok(count) => is_wanted = is_wanted && sink(stream, &buffer[..count]).is_continue(),
+                    Ok(count) => sink(stream, &buffer[..count]),
                 }
             }
             // The output may have arrived between the look at the pipes and the look at the line.
@@ -111,7 +101,7 @@ impl Child {
                 return Finished { exit: self.wait(), timed_out };
             }
             timed_out |= !has_ended && deadline.is_some_and(|deadline| Instant::now() >= deadline);
-            if timed_out || !is_wanted || control.is_some_and(|control| control.cancel.is_cancelled()) {
+            if timed_out || control.is_some_and(|control| control.cancel.is_cancelled()) {
                 self.stop();
             }
         }

@@ -18,8 +18,6 @@ pub enum Io {
     #[default]
     Null,
     Pipe,
-    /// The gateway's own stderr.
-    Log,
     /// For stderr: wherever stdout leads, so that the two keep their order.
     Stdout,
 }

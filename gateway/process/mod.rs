@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 pub use child::{Child, Exit, Stopper, spawn};
-pub use collect::{Finished, Output, Stream};
+pub use collect::Output;
 pub use environment::Inherit;
 pub use jobs::{JobSummary, Jobs};
 pub use launch::{Io, Launch};

@@ -56,13 +56,13 @@ pub struct Client {
     pub meta: Object,
     /// `inputResponses` and `requestState`, when they are an upstream's business.
     pub continuation: Vec<(&'static str, String)>,
-    pub(super) line: Mutex<Line>,
-    pub(super) questions: Option<Arc<Questions>>,
+    pub(crate) line: Mutex<Line>,
+    pub(crate) questions: Option<Arc<Questions>>,
 }
 
 /// Where notifications go. A stateless client opens a new line with each round of a request.
 #[derive(Clone, Default)]
-pub(super) struct Line {
+pub(crate) struct Line {
     pub outbox: Option<Outbox>,
     pub progress_token: Option<Box<str>>,
     pub log_level: Option<LogLevel>,
@@ -162,7 +162,7 @@ impl Client {
 
 /// Requests that wait for a client's answer. Those to stateless clients are kept for each call.
 #[derive(Default)]
-pub(super) struct Questions {
+pub(crate) struct Questions {
     open: Mutex<HashMap<String, Question>>,
     serial: AtomicU64,
     pub news: Notify,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use rusqlite::OptionalExtension;
 use serde::Serialize;
 
-use super::{Area, Store, now, random_hex};
+use super::{Area, Store, after, now, random_hex};
 use crate::{Code, Error, Result};
 
 const AREA: Area = Area {
@@ -104,7 +104,7 @@ impl Approvals<'_> {
                 return Err(Code::Busy.error(message));
             }
             let (id, asked) = (random_hex(4), now());
-            let row = (&id, caller, subject, detail, asked, after(asked, lifetime), grantable);
+            let row = (&id, caller, subject, detail, asked, after(lifetime), grantable);
             database.execute("INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, NULL, ?)", row)?;
             Ok((id, None))
         })?;
@@ -160,7 +160,7 @@ impl Approvals<'_> {
             database.execute("DELETE FROM standing_approvals WHERE expires <= ?", [now()])?;
             database
                 .execute("DELETE FROM approvals WHERE caller = ? AND subject = ?", (&caller, &subject))?;
-            let row = (id, &caller, &subject, after(now(), period));
+            let row = (id, &caller, &subject, after(period));
             Ok(database.execute("REPLACE INTO standing_approvals VALUES (?, ?, ?, ?)", row).map(drop)?)
         })
     }
@@ -183,8 +183,4 @@ impl Approvals<'_> {
             self.0.dir().display()
         ))
     }
-}
-
-fn after(time: i64, period: Duration) -> i64 {
-    time + period.as_millis().min(1 << 50) as i64
 }

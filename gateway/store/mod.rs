@@ -2,6 +2,7 @@
 
 pub mod approvals;
 mod log;
+mod served;
 mod summary;
 
 use std::fs::{DirBuilder, OpenOptions};
@@ -140,14 +141,16 @@ impl Store {
 
     fn draft(&self, name: &str, bytes: &[u8]) -> Result<NamedTempFile> {
         let folder = self.folder(Path::new(name).parent().unwrap_or(Path::new("")))?;
-        let write = || {
-            let mut file = NamedTempFile::new_in(&folder)?;
-            file.write_all(bytes)?;
-            file.as_file().sync_data()?;
-            io::Result::Ok(file)
-        };
-        write().map_err(|error| unusable(&folder, &error))
+        draft(&folder, bytes).map_err(|error| unusable(&folder, &error))
     }
+}
+
+/// A file that is whole on the disk, and for its owner's eyes only. `persist` gives it its name.
+pub fn draft(folder: &Path, content: impl AsRef<[u8]>) -> io::Result<NamedTempFile> {
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(content.as_ref())?;
+    file.as_file().sync_data()?;
+    Ok(file)
 }
 
 fn migrate(connection: &mut Connection, area: &Area) -> Result<()> {
@@ -184,6 +187,11 @@ impl From<rusqlite::Error> for Error {
 /// Milliseconds since 1970, as every table stores times.
 pub fn now() -> i64 {
     jiff::Timestamp::now().as_millisecond()
+}
+
+/// The time that lies `duration` ahead.
+pub fn after(duration: Duration) -> i64 {
+    now().saturating_add(duration.as_millis().try_into().unwrap_or(i64::MAX))
 }
 
 /// `bytes` random bytes, in hexadecimal.

@@ -10,7 +10,7 @@ pub fn run(context: Context, args: Args) -> Outcome<Header> {
     Ok(Reply::new(
         Header {
             files: files.len(),
-            note: manner.note(&applied).map(str::to_owned),
+            note: applied.note().map(str::to_owned),
             dry_run: manner.dry_run.then_some(true),
             change_id: applied.id,
         },

@@ -120,7 +120,7 @@ macro_rules! edited {
         let Edited { applied, version, replacements, is_approximate } = &$edited;
         let note = match is_approximate {
             true => Some("The match differed in whitespace, and the new text was indented to fit."),
-            false => $manner.note(applied),
+            false => applied.note(),
         };
         let header = $action::Header {
             change_id: applied.id.clone(),

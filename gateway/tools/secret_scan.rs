@@ -18,7 +18,7 @@ pub fn run(context: Context, args: Args) -> Outcome<Header> {
         passed: !threshold.is_some_and(fails),
         findings: scan.findings.len(),
         files_scanned: scan.files,
-        unread: crate::git::page::few(&scan.unread),
+        unread: crate::page::few(&scan.unread),
         next_offset: page.next_offset,
         has_more: page.next_offset.is_some(),
     };

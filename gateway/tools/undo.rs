@@ -17,7 +17,7 @@ pub fn run(context: Context, args: Args) -> Outcome<Header> {
     let applied = context.edit().undo(context.delete(), &id, manner)?;
     let header = Header {
         undid: Some(id),
-        note: manner.note(&applied).map(str::to_owned),
+        note: applied.note().map(str::to_owned),
         dry_run: manner.dry_run.then_some(true),
         change_id: applied.id,
         ..Header::default()

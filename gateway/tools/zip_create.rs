@@ -18,7 +18,7 @@ pub fn run(context: Context, args: Args) -> Outcome<Header> {
         source_bytes: packed.bytes as usize,
         bytes: (!manner.dry_run).then_some(size as usize),
         skipped: packed.tally.skipped(),
-        note: manner.note(&applied).map(str::to_owned),
+        note: applied.note().map(str::to_owned),
         dry_run: manner.dry_run.then_some(true),
         change_id: applied.id,
     };

@@ -7,7 +7,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::protocol::message::{self, Message};
 use crate::protocol::revision::Params;
-use crate::protocol::{Exchange, Pending, Server};
+use crate::server::{Exchange, Pending, Server};
 
 /// What becomes of one message.
 enum Accepted {

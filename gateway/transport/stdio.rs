@@ -20,10 +20,11 @@ use tokio_util::task::TaskTracker;
 use super::{Accepted, accept, batch_response, termination};
 use crate::caller::Caller;
 use crate::catalog::allow_blocking_on_this_thread;
+use crate::protocol::Outbox;
 use crate::protocol::members::as_line;
 use crate::protocol::message::{self, Message, Packet, RpcError};
 use crate::protocol::revision::{Capabilities, LEGACY, Params};
-use crate::protocol::{Exchange, Outbox, Server};
+use crate::server::{Exchange, Server};
 
 const SPARE_THREADS: usize = 2;
 /// How long calls may go on after stdin closes, as when a script pipes its requests in.

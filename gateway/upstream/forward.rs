@@ -1,11 +1,12 @@
 //! Passes one client's request to a server, and translates between the protocol's generations.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::connection::{Connection, Failure, Reply, Request};
 use super::{Mount, Upstream};
+use crate::control::Running;
 use crate::protocol::Client;
 use crate::protocol::members::{Members, Object, quote};
 use crate::protocol::message::{INTERNAL_ERROR, RpcError};
@@ -178,21 +179,4 @@ async fn gather_input(
         false => continuation.push(("inputResponses", responses.finish())),
     }
     Ok(continuation)
-}
-
-/// Counts a call as running until it drops.
-pub struct Running<'a>(&'a AtomicUsize);
-
-impl<'a> Running<'a> {
-    /// `None` at the limit.
-    pub fn admit(count: &'a AtomicUsize, limit: usize) -> Option<Self> {
-        let running = Self(count);
-        (count.fetch_add(1, Ordering::AcqRel) < limit).then_some(running)
-    }
-}
-
-impl Drop for Running<'_> {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::AcqRel);
-    }
 }

@@ -7,7 +7,6 @@ mod connection;
 mod forward;
 mod handshake;
 mod health;
-pub mod import;
 mod inbound;
 mod mend;
 mod offer;
@@ -16,11 +15,10 @@ mod questions;
 mod remote;
 mod subscription;
 mod supervisor;
-mod web;
 
 use std::sync::{Arc, OnceLock};
 
-pub use forward::{Forward, Refusal, Running};
+pub use forward::{Forward, Refusal};
 pub use health::{Health, Status};
 pub use offer::{List, Offer};
 use parking_lot::{Mutex, RwLock};
@@ -28,11 +26,10 @@ pub use subscription::Subscription;
 pub use supervisor::Upstream;
 use tokio::runtime::Handle;
 use tokio::sync::{broadcast, watch};
-pub use web::{http_client, is_loopback};
 
-use crate::config::Settings;
 use crate::config::servers::Server;
 use crate::services::Services;
+use crate::settings::Settings;
 
 const EVENT_BACKLOG: usize = 256;
 

@@ -14,9 +14,10 @@ use sse_stream::{Sse, SseByteStream};
 use url::Url;
 
 use super::connection::{Connection, Failure, Link};
-use super::{Upstream, http_client, inbound};
+use super::{Upstream, inbound};
 use crate::auth::upstream_token;
 use crate::config::servers::{self, expand, required_variable, variable};
+use crate::net::http_client;
 use crate::protocol::members::Members;
 use crate::protocol::revision::{MODERN, encode_header};
 

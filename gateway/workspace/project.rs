@@ -20,7 +20,6 @@ pub struct Project {
     pub root: PathBuf,
     pub test_command: Option<Vec<String>>,
     pub rules: Arc<FileRules>,
-    pub git: crate::git::Memory,
     pub(super) snapshot: Snapshot,
     pub(super) bookmarks: Bookmarks,
 }
@@ -33,8 +32,8 @@ impl Project {
         test_command: Option<Vec<String>>,
         rules: Arc<FileRules>,
     ) -> Self {
-        let (git, snapshot, bookmarks) = Default::default();
-        Self { id, name, root, test_command, rules, git, snapshot, bookmarks }
+        let (snapshot, bookmarks) = Default::default();
+        Self { id, name, root, test_command, rules, snapshot, bookmarks }
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {

@@ -5,6 +5,7 @@ mod commands;
 mod configuration;
 mod files;
 mod git;
+mod layers;
 mod limits;
 mod load;
 pub mod manifests;

@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use url::Url;
 
-use crate::auth::address::{is_confidential, is_loopback_host};
 use crate::auth::web;
+use crate::net::address::{is_confidential, is_loopback_host};
 
 pub(super) struct Discovered {
     pub resource: String,

@@ -19,8 +19,8 @@ use super::discovery::{Discovered, Server, discover, lists};
 use super::stored::{self, Login};
 use super::tokens::{Client, answer, describe};
 use crate::auth::{challenge_of, web};
+use crate::net::body::{self, Request};
 use crate::store::{Store, random_hex};
-use crate::transport::http::body::{self, Request};
 
 /// What the owner may choose; the rest is discovered.
 pub struct Wishes {

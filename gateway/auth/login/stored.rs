@@ -10,7 +10,8 @@ use url::Url;
 
 use super::tokens::{Client, Issued};
 use crate::auth::blocking;
-use crate::auth::grants::{after, to_json};
+use crate::auth::grants::to_json;
+use crate::store::after;
 use crate::store::{Store, now, unusable};
 use crate::{Code, Result};
 

@@ -8,10 +8,10 @@ use url::Url;
 use super::clients::Client;
 use super::issuer::is_own_resource;
 use super::{Authority, Form, redirect};
-use crate::auth::address::is_loopback_http;
 use crate::auth::blocking;
 use crate::auth::grants::Consent;
 use crate::caller::Scope;
+use crate::net::address::is_loopback_http;
 
 /// The length of a SHA-256 hash in base64.
 const CHALLENGE_LENGTH: usize = 43;

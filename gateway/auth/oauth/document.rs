@@ -13,12 +13,12 @@ use reqwest::header::{ACCEPT, CACHE_CONTROL};
 use url::Url;
 
 use super::clients::{Client, Metadata};
-use crate::auth::address::{Reach, classify};
-use crate::auth::grants::after;
 use crate::auth::limits::Rate;
 use crate::auth::web;
+use crate::net::address::{Reach, classify};
+use crate::net::http_client;
+use crate::store::after;
 use crate::store::now;
-use crate::upstream::http_client;
 
 const MOST_CACHED: NonZeroUsize = NonZeroUsize::new(64).unwrap();
 const USUAL_LIFETIME: Duration = Duration::from_secs(300);

@@ -17,8 +17,8 @@ use super::issuer::is_own_resource;
 use super::{AUTHORIZE_PATH, Authority, Form, STORAGE_FAULT, redirect};
 use crate::auth::grants::{ACCESS_LIFETIME, Tokens};
 use crate::auth::{challenge_of, credentials, hash, new_secret};
+use crate::net::body::{self, Request, Response};
 use crate::store::{now, random_hex};
-use crate::transport::http::body::{self, Request, Response};
 
 const CLIENT_METHODS: [&str; 3] = ["none", "client_secret_basic", "client_secret_post"];
 const GRANT_TYPES: [&str; 2] = ["authorization_code", "refresh_token"];

@@ -2,7 +2,7 @@
 
 use hyper::body::Incoming;
 
-use crate::transport::http::body;
+use crate::net::body;
 
 /// Of any request that needs no token.
 pub(super) const LONGEST_BODY: usize = 16 << 10;

@@ -1,4 +1,4 @@
-//! The OAuth 2.1 authorization server. Its consent page is in [`crate::dashboard`].
+//! The OAuth 2.1 authorization server. Its consent page is part of the dashboard.
 
 mod authorization;
 mod clients;

@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use crate::auth::address::is_loopback_http;
+use crate::net::address::is_loopback_http;
 
 /// Schemes that a browser handles itself, and so never lead to an app.
 const BROWSER_SCHEMES: [&str; 11] = [

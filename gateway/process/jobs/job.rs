@@ -1,7 +1,6 @@
 //! One command, from its start until its output is forgotten.
 
 use std::io::PipeWriter;
-use std::ops::ControlFlow;
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,9 +13,9 @@ use super::clean::{Cleaner, render};
 use super::transcript::Transcript;
 use crate::control::Control;
 use crate::error::About;
-use crate::process::collect::{TICK, write_some};
+use crate::process::collect::{Finished, TICK, write_some};
 use crate::process::tree::ready;
-use crate::process::{Exit, Finished, Io, Launch, Sandbox, Stopper, spawn};
+use crate::process::{Exit, Io, Launch, Sandbox, Stopper, spawn};
 use crate::store::{now, random_hex};
 use crate::{Code, Result};
 
@@ -99,10 +98,7 @@ impl Job {
         let pump = move || {
             let mut cleaner = Cleaner::default();
             let append = |text: &str| pumped.state.lock().output.append(text);
-            let finished = child.drain(&[], launch.timeout, None, |_, bytes| {
-                cleaner.push(bytes, append);
-                ControlFlow::Continue(())
-            });
+            let finished = child.drain(&[], launch.timeout, None, |_, bytes| cleaner.push(bytes, append));
             cleaner.finish(append);
             pumped.finish(finished, &*order.watch);
         };

@@ -45,27 +45,6 @@ pub struct Report {
     pub body: String,
 }
 
-/// A [`Report`] as the reply of a tool, whose `Header` has its fields and those given here.
-#[macro_export]
-macro_rules! command_reply {
-    ($header:ident { $($field:ident: $value:expr),* }, $report:ident) => {
-        $crate::handler::Reply::new(
-            $header {
-                $($field: $value,)*
-                exit_code: $report.exit_code,
-                timed_out: $report.timed_out,
-                running: $report.running,
-                job_id: $report.job_id,
-                next_offset: $report.next_offset,
-                omitted_bytes: $report.omitted_bytes,
-                note: $report.note,
-                warning: $report.warning,
-            },
-            $report.body,
-        )
-    };
-}
-
 impl Report {
     /// `passed`, `failed` and `skipped`.
     pub fn count_fields(&self) -> [Option<usize>; 3] {

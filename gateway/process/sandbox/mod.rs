@@ -15,7 +15,8 @@ pub use abilities::{Abilities, Gap};
 use globset::{Glob, GlobSet};
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Settings, expand_home};
+use crate::config::expand_home;
+use crate::settings::Settings;
 use crate::workspace::{Project, real_path};
 
 /// Why commands cannot be confined here, as a clause.

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use crate::config::Settings;
 use crate::process::environment::holds_secret;
+use crate::settings::Settings;
 use crate::workspace::real_path;
 
 /// In the tables below, a path starts at the home folder or at one of these variables, given with its default.

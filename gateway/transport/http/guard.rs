@@ -4,9 +4,9 @@ use hyper::header::{self, HeaderMap, HeaderValue, ORIGIN};
 use hyper::{Method, StatusCode};
 use url::Url;
 
-use super::body::{self, Request, Response};
-use crate::auth::address::{is_loopback_host, literal};
 use crate::auth::oauth::{Issuer, host};
+use crate::net::address::{is_loopback_host, literal};
+use crate::net::body::{self, Request, Response};
 
 pub const FOREIGN_HOST: &str =
     "This Host is not allowed. Behind a tunnel, start the gateway with --public-url.";

@@ -14,13 +14,14 @@ use hyper::{Method, StatusCode};
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 
-use super::body::{self, Request, Response};
 use crate::caller::Caller;
+use crate::net::body::{self, Request, Response};
+use crate::protocol::Outbox;
 use crate::protocol::message::{
     self, HEADER_MISMATCH, INVALID_REQUEST, METHOD_NOT_FOUND, MISSING_CAPABILITY, Message, Packet, RpcError,
 };
 use crate::protocol::revision::{self, Capabilities, LEGACY, MODERN, Params};
-use crate::protocol::{Exchange, Outbox, Server};
+use crate::server::{Exchange, Server};
 use crate::store::random_hex;
 use crate::transport::{accept, batch_response};
 

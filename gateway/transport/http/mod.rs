@@ -1,6 +1,5 @@
 //! The HTTP listener.
 
-pub mod body;
 mod guard;
 mod mcp;
 mod routes;

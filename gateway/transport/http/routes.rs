@@ -7,15 +7,15 @@ use http_body_util::{BodyExt, Either, StreamBody};
 use hyper::header::{HeaderMap, HeaderValue, ORIGIN, WWW_AUTHENTICATE};
 use hyper::{Method, StatusCode};
 
-use super::body::{self, Body, Request, Response};
 use super::{guard, mcp};
 use crate::auth::oauth::{Authority, Endpoint, Issuer};
 use crate::auth::{Authenticator, Pass};
 use crate::caller::Caller;
 use crate::dashboard::{Dashboard, Page};
+use crate::net::body::{self, Body, Request, Response};
 use crate::process::Jobs;
-use crate::protocol::Server;
 use crate::protocol::message::{self, INVALID_REQUEST, RpcError};
+use crate::server::Server;
 
 pub struct Site {
     pub server: Arc<Server>,

@@ -83,6 +83,16 @@ pub struct Applied {
     pub landed: Option<std::fs::Metadata>,
 }
 
+impl Applied {
+    /// Why it cannot be undone, if it cannot.
+    pub fn note(&self) -> Option<&'static str> {
+        match self.entries {
+            0 => Some("Nothing had to change."),
+            _ => self.is_permanent.then_some("This is too large to journal, and cannot be undone."),
+        }
+    }
+}
+
 impl Journal {
     pub fn new(store: Arc<Store>) -> Self {
         let (in_flight, last_expiry, reports) = Default::default();

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::collections::HashSet;
 use std::fmt;
+use std::path::Path;
 
 use serde::de::{
     self, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
@@ -13,6 +14,11 @@ use serde::de::{
 use serde_json::Value;
 
 use crate::{Diagnostic, Source, nearest};
+
+/// Whether its name makes it a YAML file.
+pub fn is_yaml(path: &Path) -> bool {
+    path.extension().is_some_and(|kind| kind == "yaml" || kind == "yml")
+}
 
 /// Reads `source` as a `T`. A duplicate key is an error, where a typed map would keep the last one.
 pub fn parse<T: DeserializeOwned>(source: &Source) -> Result<T, Diagnostic> {

@@ -41,7 +41,6 @@ fn a_child_outlives_its_thread_and_its_tree_ends_with_its_handle() {
     let mut child = std::thread::spawn(move || spawn(&launch).unwrap()).join().unwrap();
     let mut output = BufReader::new(child.stdout.take().unwrap());
     assert_eq!(output.read_line(&mut String::new()).unwrap(), 3);
-    assert_eq!(child.try_wait(), None);
     drop(child);
     // The pipe closes only when the last process that holds it is gone.
     assert_eq!(output.read_to_end(&mut Vec::new()).unwrap(), 0);

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::files::watched;
-use super::{Files, Locations, Options, Settings};
+use super::{Options, Settings};
 use crate::Code;
+use crate::config::files::watched;
+use crate::config::{Files, Locations};
 use crate::store::Store;
 use crate::store::approvals::Request;
 use crate::workspace::real_path;

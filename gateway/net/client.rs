@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use reqwest::ClientBuilder;
 use reqwest::redirect::Policy;
-use url::{Host, Url};
+use url::Url;
+
+use super::address::is_loopback;
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 const MOST_REDIRECTS: usize = 5;
@@ -25,13 +27,4 @@ pub fn http_client(url: &Url) -> ClientBuilder {
         .redirect(redirects);
     let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
     if is_loopback(url) { builder.no_proxy() } else { builder }
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }

@@ -64,8 +64,12 @@ pub fn is_loopback_host(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost") || literal(host).is_some_and(|address| address.is_loopback())
 }
 
+pub fn is_loopback(url: &Url) -> bool {
+    url.host_str().is_some_and(is_loopback_host)
+}
+
 pub fn is_loopback_http(url: &Url) -> bool {
-    url.scheme() == "http" && url.host_str().is_some_and(is_loopback_host)
+    url.scheme() == "http" && is_loopback(url)
 }
 
 /// Whether a secret sent to `url` is safe from others on the network.

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::client::{Client, Line, Outcome};
-use super::members::{Members, Object};
-use super::message::{INVALID_PARAMS, RpcError};
-use super::revision::{self, Capabilities, IDENTITY, LEGACY, Params};
 use super::rounds::{self, Work};
 use super::{Pending, subscriptions};
 use crate::catalog::{Completion, ToolCall};
+use crate::protocol::client::{Client, Line, Outcome};
+use crate::protocol::members::{Members, Object};
+use crate::protocol::message::{INVALID_PARAMS, RpcError};
+use crate::protocol::revision::{self, Capabilities, IDENTITY, LEGACY, Params};
 use crate::upstream::List;
 
 /// A list differs by caller, and changes with the configuration.
@@ -160,7 +160,7 @@ impl Pending {
         let can_answer = capabilities != Capabilities::default() && !self.server.closing.is_cancelled();
         let continuation = [
             ("inputResponses", input_responses.take().map(text)),
-            ("requestState", request_state.as_deref().map(super::members::quote)),
+            ("requestState", request_state.as_deref().map(crate::protocol::members::quote)),
         ];
         Arc::new(Client {
             caller: exchange.caller.clone(),

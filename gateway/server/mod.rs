@@ -1,5 +1,10 @@
 //! Keeps track of the requests of either protocol generation, whatever the transport.
 
+mod methods;
+mod rounds;
+mod sessions;
+mod subscriptions;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -8,13 +13,13 @@ use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use tokio_util::sync::CancellationToken;
 
-use super::client::{Outbox, Outcome, Questions};
-use super::message::Request;
-use super::revision::{Capabilities, Params};
-use super::rounds::Parked;
-use super::sessions::Sessions;
+use self::rounds::Parked;
+use self::sessions::Sessions;
 use crate::caller::Caller;
 use crate::catalog::Gateway;
+use crate::protocol::client::{Outbox, Outcome, Questions};
+use crate::protocol::message::Request;
+use crate::protocol::revision::{Capabilities, Params};
 
 /// A hash of the caller, its session and the request's id.
 type RequestKey = u128;
@@ -26,9 +31,9 @@ pub struct Server {
     cancellable: Mutex<HashMap<RequestKey, (u64, CancellationToken)>>,
     serial: AtomicU64,
     /// To the clients that began with `initialize`.
-    pub(super) questions: Arc<Questions>,
-    pub(super) sessions: Sessions,
-    pub(super) parked: Arc<Parked>,
+    questions: Arc<Questions>,
+    sessions: Sessions,
+    parked: Arc<Parked>,
 }
 
 /// What a transport knows about one request.
@@ -45,12 +50,12 @@ pub struct Exchange {
 
 /// A request that can be cancelled from now on.
 pub struct Pending {
-    pub(super) server: Arc<Server>,
+    server: Arc<Server>,
     registration: Option<(RequestKey, u64)>,
     pub id: Box<RawValue>,
-    pub(super) method: String,
-    pub(super) params: Params,
-    pub(super) exchange: Exchange,
+    method: String,
+    params: Params,
+    exchange: Exchange,
     pub cancel: CancellationToken,
 }
 

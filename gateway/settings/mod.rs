@@ -1,14 +1,18 @@
-//! Flags, environment and files, resolved into ready objects.
+//! Flags, environment and files, resolved into ready objects, and kept current.
+
+mod live;
+mod trust;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
+pub use live::LiveConfig;
 use toolgate_manifest::{Profile, Source};
 
-use super::flow::ProjectEntry;
-use super::servers::Servers;
-use super::{Files, Flow, Locations, expand_home};
+use crate::config::flow::ProjectEntry;
+use crate::config::servers::Servers;
+use crate::config::{Files, Flow, Locations, expand_home};
 use crate::workspace::{FileRules, Project, real_path};
 
 /// What the command line and the environment say. They beat the files.

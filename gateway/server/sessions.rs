@@ -5,9 +5,9 @@ use std::sync::Arc;
 use lru::LruCache;
 use parking_lot::Mutex;
 
-use super::client::LogLevel;
 use super::subscriptions::{Interests, Lists};
 use super::{Exchange, Server};
+use crate::protocol::client::LogLevel;
 
 /// Clients seldom end a session, so the one used longest ago makes room.
 const MOST_SESSIONS: usize = 4096;

@@ -10,9 +10,9 @@ use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Pending;
-use super::client::{Client, Line, Outcome};
-use super::members::{Members, Object, canonical, quote};
-use super::message::{INTERNAL_ERROR, INVALID_PARAMS, RpcError};
+use crate::protocol::client::{Client, Line, Outcome};
+use crate::protocol::members::{Members, Object, canonical, quote};
+use crate::protocol::message::{INTERNAL_ERROR, INVALID_PARAMS, RpcError};
 use crate::store::random_hex;
 
 /// Tells the gateway's `requestState` from an upstream's.

@@ -10,6 +10,8 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 use toolgate_manifest::Source;
 
 use crate::config::servers::Servers;
+use crate::net::DEFAULT_PORT;
+use crate::net::address::is_loopback;
 
 /// Where the clients keep their lists.
 const LISTS: [&str; 6] =
@@ -137,7 +139,7 @@ impl Converter<'_> {
             Servers::parse(&Source::new("", &text)).map_err(|fault| anyhow::anyhow!(fault.problem))?;
         let url = parsed.get(name).and_then(|server| server.remote_url()?.ok());
         let is_gateway = url
-            .is_some_and(|url| name == "toolgate" || (super::is_loopback(&url) && url.port() == Some(8101)));
+            .is_some_and(|url| name == "toolgate" || (is_loopback(&url) && url.port() == Some(DEFAULT_PORT)));
         ensure!(!is_gateway, GATEWAY_ITSELF);
         Ok(text)
     }

@@ -10,13 +10,13 @@ use serde_json::json;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::client::{LogLevel, Outcome};
-use super::members::{Object, quote};
-use super::message::{INVALID_PARAMS, RpcError, notification};
-use super::revision::SUBSCRIPTION_KEY;
 use super::{Exchange, Pending, Server};
 use crate::caller::Caller;
 use crate::catalog::{Gateway, Watch};
+use crate::protocol::client::{LogLevel, Outcome};
+use crate::protocol::members::{Object, quote};
+use crate::protocol::message::{INVALID_PARAMS, RpcError, notification};
+use crate::protocol::revision::SUBSCRIPTION_KEY;
 use crate::upstream::{Event, List};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
 
-use super::files::Stamp;
 use super::trust::{Admitted, admit};
-use super::{Files, Options, Settings};
+use super::{Options, Settings};
+use crate::config::Files;
+use crate::config::files::Stamp;
 use crate::store::Store;
 
 /// Editors empty or remove a file for a moment while they save it. Taken at its word, that would
