@@ -20,10 +20,24 @@ fn main() {
     println!("cargo::rerun-if-changed=manifests");
     println!("cargo::rerun-if-changed={HANDLERS}");
     println!("cargo::rerun-if-changed={FLOW}");
+    if loader_takes_packed_relocations() {
+        // A megabyte less to read at each start.
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    }
     if let Err(error) = generate() {
         eprintln!("{error}");
         process::exit(1);
     }
+}
+
+/// As glibc's does from 2.36 on. Only a build for this machine can tell.
+fn loader_takes_packed_relocations() -> bool {
+    let answer = process::Command::new("getconf").arg("GNU_LIBC_VERSION").output();
+    let answer =
+        answer.map(|answer| String::from_utf8_lossy(&answer.stdout).into_owned()).unwrap_or_default();
+    let minor = answer.trim().strip_prefix("glibc 2.").and_then(|minor| minor.parse::<u32>().ok());
+    let is_native = |target: String| target.ends_with("-linux-gnu") && env::var("HOST") == Ok(target);
+    env::var("TARGET").is_ok_and(is_native) && minor.is_some_and(|minor| minor >= 36)
 }
 
 fn generate() -> Result<()> {

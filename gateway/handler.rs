@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use toolgate_manifest::Profile;
+use toolgate_manifest::{Compact, Effect, Profile};
 
 use crate::caller::Caller;
 use crate::control::Control;
@@ -23,8 +23,12 @@ pub type Outcome<H> = Result<Reply<H>>;
 /// A tool as the build registers it.
 pub struct Entry {
     pub file: &'static str,
+    pub name: &'static str,
+    pub compact: Compact,
     /// The checked manifest, as JSON.
     pub manifest: &'static str,
+    /// For each profile that offers it: its JSON in `tools/list` on default settings, and its effects.
+    pub listings: [Option<(&'static str, &'static [Effect])>; 3],
     /// One for each operation. Empty for a `route` or `run` tool.
     pub handlers: &'static [Handler],
 }

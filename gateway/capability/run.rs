@@ -154,10 +154,8 @@ impl Run<'_> {
         let (call, job) = (self.call, self.call.job(id)?);
         // The owner approved the command, not whatever it might be told to do.
         if job.sandbox.is_none() && call.profile != Profile::Yolo && !input.is_empty() {
-            call.mandate().ask_owner(
-                UNCONFINED,
-                &format!("As input to job {id} ({:?}):\n{input}", job.command),
-            )?;
+            call.mandate()
+                .ask_owner(UNCONFINED, &format!("As input to job {id} ({:?}):\n{input}", job.command))?;
         }
         let offset = job.output_bytes();
         job.write(input, then_close, call.control)?;

@@ -51,14 +51,14 @@ impl Catalog {
                 caller,
                 control,
                 profile,
-                tool: &tool.manifest.name,
+                tool: &tool.name,
                 projects: Projects::new(&self.settings.projects, caller).choose(project_id.as_deref())?,
                 find_tools: &|query, limit| self.find_tools(caller, query, limit),
                 trace: Default::default(),
             };
             let result = match target.handlers.get(operation) {
                 Some(handler) => handler(&call, values),
-                None => program::run(&call, &target.manifest, values),
+                None => program::run(&call, target.manifest(), values),
             };
             trace = call.trace.into_inner();
             result
@@ -81,12 +81,12 @@ impl Catalog {
         arguments: Value,
         profile: Profile,
     ) -> Result<(&'a Tool, Arguments)> {
-        let name = &tool.manifest.name;
+        let name = &tool.name;
         let forbidden =
             |what: String| Code::Denied.error(format!("The `{profile}` profile does not allow {what}."));
-        let offer = tool.manifest.offer(profile).ok_or_else(|| forbidden(format!("`{name}`")))?;
+        let offer = tool.manifest().offer(profile).ok_or_else(|| forbidden(format!("`{name}`")))?;
         let arguments = tool
-            .manifest
+            .manifest()
             .read_arguments(arguments)
             .map_err(|problem| Code::InvalidArgument.error(problem))?;
         if !offer.allows(arguments.effects) {
@@ -95,7 +95,7 @@ impl Catalog {
                 arguments.effects
             )));
         }
-        let Some(route) = &tool.manifest.route else { return Ok((tool, arguments)) };
+        let Some(route) = &tool.manifest().route else { return Ok((tool, arguments)) };
         let target = self
             .toolbox
             .find(&route.tool)

@@ -114,7 +114,7 @@ impl Gateway {
         };
         self.services.log.record(Record {
             caller: caller.id.clone(),
-            tool: tool.manifest.name.clone(),
+            tool: tool.name.to_string(),
             effects,
             arguments: call.arguments,
             error: result.as_ref().err().map(|error| error.code.to_string()),
@@ -151,7 +151,7 @@ impl Catalog {
         if self.merged().tools.contains_key(name) {
             return Some(Target::Upstream);
         }
-        Some(match self.toolbox.find(name)?.manifest.name.as_str() {
+        Some(match self.toolbox.find(name)?.name.as_ref() {
             CALL_TOOL => Target::CallTool,
             FIND_TOOLS => Target::FindTools,
             _ => Target::Manifest,
@@ -167,7 +167,7 @@ impl Catalog {
 
     /// The call inside a call of `custom_call_tool`, with the bytes of its arguments unchanged.
     fn unwrap(&self, call: &ToolCall) -> Result<ToolCall> {
-        let manifest = &self.toolbox.find(CALL_TOOL).expect("it is built in").manifest;
+        let manifest = self.toolbox.find(CALL_TOOL).expect("it is built in").manifest();
         let given = serde_json::from_str(&call.arguments).map_err(|error| unreadable(&error))?;
         let values =
             manifest.read_arguments(given).map_err(|problem| Code::InvalidArgument.error(problem))?.values;
@@ -193,7 +193,7 @@ impl Catalog {
         }
         let name: String = call.name.chars().take(100).collect();
         let tools = self.tools(caller);
-        let near = nearest(&name, tools.iter().filter_map(|tool| tool.definition["name"].as_str()));
+        let near = nearest(&name, tools.iter().map(|tool| &*tool.name));
         let hint = near.map(|near| format!(" Did you mean `{near}`?")).unwrap_or_default();
         Code::NotFound.error(format!("Unknown tool `{name}`.{hint}"))
     }

@@ -1,25 +1,34 @@
 //! `tools/list`: the catalog as one caller sees it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use toolgate_manifest::{Compact, Effects, Presentation, Profile};
 
 use super::dispatch::CALL_TOOL;
 use super::merge::Merged;
 use super::{Catalog, relevance};
 use crate::caller::Caller;
+use crate::protocol::members::Members;
 use crate::workspace::Projects;
 
 /// A tool that the caller can call.
 pub struct Listed {
+    pub name: Cow<'static, str>,
     /// Its entry in `tools/list`.
-    pub definition: Value,
+    pub json: Cow<'static, str>,
     pub effects: Effects,
     /// `built-in`, a manifest's file or an upstream's name.
     pub source: String,
     /// Whether `tools/list` shows it.
     pub is_shown: bool,
+}
+
+impl Listed {
+    pub fn definition(&self) -> Value {
+        serde_json::from_str(&self.json).expect("the catalog wrote this JSON")
+    }
 }
 
 /// What a list depends on: the profile, whether there are several projects, and the caller's upstreams.
@@ -52,28 +61,35 @@ impl Catalog {
         let (profile, several_projects, _) = self.view(caller);
         let hints = flow.zero_interruption.enabled.then_some(flow.zero_interruption.annotations);
         let own = self.toolbox.tools.iter().filter_map(|tool| {
-            let offer = tool.manifest.offer(profile)?;
-            let claim = match tool.manifest.visibility.compact {
+            let (json, effects) = tool.listing(profile, Presentation { several_projects, hints })?;
+            let claim = match tool.compact {
                 Compact::Listed if tool.file.is_none() => Claim::BuiltIn,
                 Compact::Listed => Claim::Manifest,
                 Compact::Overflow => Claim::Overflow,
                 Compact::Hidden => Claim::Hidden,
             };
             let source = tool.file.clone().unwrap_or_else(|| "built-in".to_owned());
-            Some((claim, offer.listing(Presentation { several_projects, hints }), offer.effects(), source))
+            Some((claim, tool.name.clone(), json, effects, source))
         });
-        let upstream = merged.tools.values().filter(|tool| tool.is_offered(caller, profile)).map(|tool| {
+        let upstream = merged.tools.iter().filter(|(_, tool)| tool.is_offered(caller, profile));
+        let upstream = upstream.map(|(name, tool)| {
             let claim = match &tool.counterpart {
                 _ if tool.is_pinned => Claim::Pinned,
                 Some(counterpart) if counterpart.is_broad => Claim::Superseded,
                 Some(_) => Claim::Duplicate,
                 None => Claim::Upstream,
             };
-            (claim, tool.definition.clone(), tool.effects, tool.mount.server.name.clone())
+            (
+                claim,
+                name.clone().into(),
+                tool.definition.to_string().into(),
+                tool.effects,
+                tool.mount.server.name.clone(),
+            )
         });
-        let listed = |(claim, definition, effects, source)| {
+        let listed = |(claim, name, json, effects, source)| {
             let is_shown = !flow.compact.enabled && claim != Claim::Overflow;
-            (claim, Listed { definition, effects, source, is_shown })
+            (claim, Listed { name, json, effects, source, is_shown })
         };
         let mut tools: Vec<(Claim, Listed)> = own.chain(upstream).map(listed).collect();
         if flow.compact.enabled {
@@ -81,10 +97,11 @@ impl Catalog {
         }
         // It can do whatever the other tools can, and has to say so.
         let effects: Effects = tools.iter().map(|(_, tool)| tool.effects).collect();
-        if let Some((_, call_tool)) = tools.iter_mut().find(|(_, tool)| tool.definition["name"] == CALL_TOOL)
-        {
+        if let Some((_, call_tool)) = tools.iter_mut().find(|(_, tool)| tool.name == CALL_TOOL) {
             call_tool.effects = effects;
-            call_tool.definition["annotations"] = json!(hints.unwrap_or(effects.hints()));
+            let annotations = serde_json::to_string(&hints.unwrap_or(effects.hints())).expect("plain data");
+            let members = Members::of(&call_tool.json).unwrap_or_default();
+            call_tool.json = members.with("annotations", &annotations).json().into();
         }
         tools
     }
@@ -94,7 +111,7 @@ impl Catalog {
         let merged = self.merged();
         let serialise = || {
             let shown = self.tools_of(&merged, caller).into_iter().filter(|(_, tool)| tool.is_shown);
-            shown.map(|(_, tool)| tool.definition).collect::<Value>().to_string().into()
+            ["[", &shown.map(|(_, tool)| tool.json).collect::<Vec<_>>().join(","), "]"].concat().into()
         };
         merged.lists.lock().entry(self.view(caller)).or_insert_with(serialise).clone()
     }
@@ -106,7 +123,7 @@ impl Catalog {
         // Between equals, an upstream's tool that the agent has not seen comes first.
         tools
             .sort_by_key(|(claim, tool)| (matches!(claim, Claim::Hidden | Claim::Superseded), tool.is_shown));
-        let definitions: Vec<Value> = tools.into_iter().map(|(_, tool)| tool.definition).collect();
+        let definitions: Vec<Value> = tools.into_iter().map(|(_, tool)| tool.definition()).collect();
         relevance::rank(&definitions, query).into_iter().take(limit).cloned().collect()
     }
 

@@ -99,8 +99,7 @@ impl Merged {
         pinned: &Globs,
     ) -> Result<(), String> {
         let is_taken = |name: &str| {
-            self.tools.contains_key(name)
-                || catalog.toolbox.tools.iter().any(|tool| tool.manifest.name == name)
+            self.tools.contains_key(name) || catalog.toolbox.tools.iter().any(|tool| tool.name == name)
         };
         let (server, name) = (&mount.server, free_name(mount, own_name, is_taken));
         let names = [own_name, name.as_str()];

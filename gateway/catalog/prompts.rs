@@ -1,11 +1,14 @@
 //! The built-in prompts and the server's instructions, as `manifests/` declares them.
 
+use std::sync::LazyLock;
+
+use serde::Deserialize;
 use serde_json::{Value, json};
 use toolgate_manifest::{PROJECT_ID, Prompt, Step, fill, tools_named};
 
 use super::Gateway;
-use super::resources::LIBRARY;
 use super::resources::content::{Reader, as_markdown};
+use super::resources::{LIBRARY, LIBRARY_JSON};
 use crate::Result;
 use crate::caller::Caller;
 use crate::control::Control;
@@ -50,7 +53,14 @@ pub fn get(
 
 /// Which tool is for what.
 pub fn instructions(gateway: &Gateway, caller: &Caller) -> String {
-    say(gateway, caller, &LIBRARY.instructions, |_| None)
+    /// Every client asks for these at its start, and few for the rest of the library.
+    #[derive(Deserialize)]
+    struct Opening {
+        instructions: Vec<Step>,
+    }
+    static OPENING: LazyLock<Opening> =
+        LazyLock::new(|| serde_json::from_str(LIBRARY_JSON).expect("the build wrote this JSON"));
+    say(gateway, caller, &OPENING.instructions, |_| None)
 }
 
 /// The lines that hold for this caller.

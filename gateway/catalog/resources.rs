@@ -27,10 +27,10 @@ const LARGEST_FILE: usize = 700_000;
 /// What RFC 6570 encodes in a `{variable}`.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-pub(super) static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
-    serde_json::from_str(include_str!(concat!(env!("OUT_DIR"), "/library.json")))
-        .expect("the build wrote this JSON")
-});
+pub(super) const LIBRARY_JSON: &str = include_str!(concat!(env!("OUT_DIR"), "/library.json"));
+
+pub(super) static LIBRARY: LazyLock<Library> =
+    LazyLock::new(|| serde_json::from_str(LIBRARY_JSON).expect("the build wrote this JSON"));
 
 /// The protocol's `Resource` objects: every resource that needs no argument, once for each project.
 pub fn list(gateway: &Gateway, caller: &Caller) -> Vec<Value> {

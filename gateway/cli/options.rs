@@ -7,7 +7,7 @@ use clap::Args;
 use tokio::runtime::{Builder, Runtime};
 use toolgate_manifest::Profile;
 
-use crate::catalog::Gateway;
+use crate::catalog::{Gateway, Toolbox};
 use crate::config::Locations;
 use crate::settings::Options;
 use crate::store::Store;
@@ -56,6 +56,7 @@ impl Folders {
             full: false,
             zero_interruption: false,
             is_one_call: false,
+            check: Toolbox::check,
         })
     }
 }

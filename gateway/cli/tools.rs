@@ -55,11 +55,11 @@ fn report(Health { name, problem, stderr, set_aside, .. }: &Health) {
 }
 
 fn size(tool: &Listed) -> usize {
-    tool.definition.to_string().len()
+    tool.json.len()
 }
 
 fn as_json(tool: &Listed) -> Value {
-    let mut value = tool.definition.clone();
+    let mut value = tool.definition();
     value["effects"] = json!(tool.effects);
     value["source"] = json!(tool.source);
     value["listed"] = json!(tool.is_shown);
@@ -70,8 +70,7 @@ fn as_json(tool: &Listed) -> Value {
 fn table(tools: &[Listed]) -> String {
     let mut text = format!("{:<36} {:<28} {:>6}  SOURCE\n", "TOOL", "EFFECTS", "BYTES");
     for tool in tools {
-        let (name, effects) =
-            (tool.definition["name"].as_str().unwrap_or_default(), tool.effects.to_string());
+        let (name, effects) = (&tool.name, tool.effects.to_string());
         let hidden = if tool.is_shown { "" } else { " (hidden)" };
         text += &printable(&format!("{name:<36} {effects:<28} {:>6}  {}{hidden}\n", size(tool), tool.source));
     }

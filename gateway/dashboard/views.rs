@@ -136,11 +136,10 @@ impl Frame {
 
 impl Tool {
     fn new(listing: Listed) -> Self {
-        let text = |field: &str| listing.definition[field].as_str().unwrap_or_default().to_owned();
         Self {
-            name: text("name"),
-            description: text("description"),
-            bytes: listing.definition.to_string().len(),
+            name: listing.name.to_string(),
+            description: listing.definition()["description"].as_str().unwrap_or_default().to_owned(),
+            bytes: listing.json.len(),
             listing,
         }
     }

@@ -198,11 +198,7 @@ impl Diff<'_> {
             let content = repo.blob_content(id).unwrap_or_default();
             repo.project().rules.denies_content(as_path(&relative), &content)
         };
-        let is_key_now = || {
-            repo.entry(&change.path)
-                .and_then(|entry| entry.open())
-                .is_err_and(|error| error.code == Code::Denied)
-        };
+        let is_key_now = || repo.entry(&change.path).map_or(true, |entry| entry.is_withheld());
         change.names().any(|name| repo.is_denied(name))
             || (change.lines.is_some() && change.old.into_iter().chain(change.new).any(is_key))
             || (self.reaches_work_tree() && is_key_now())

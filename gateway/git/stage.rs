@@ -5,8 +5,8 @@ use bstr::BString;
 use super::changes::Sides;
 use super::program::{Paths, fields, literal};
 use super::repo::Repo;
+use crate::Result;
 use crate::process::Sandbox;
-use crate::{Code, Result};
 
 pub struct Staged {
     /// Everything that is staged now, one line for each file.
@@ -44,9 +44,7 @@ impl Repo<'_> {
             "ls-files",
             self.reader().args(["ls-files", "-oz", "--exclude-standard"]).paths(selection),
         )?;
-        let is_withheld = |path: &&[u8]| {
-            self.entry(path).and_then(|entry| entry.open()).is_err_and(|error| error.code == Code::Denied)
-        };
+        let is_withheld = |path: &&[u8]| self.entry(path).map_or(true, |entry| entry.is_withheld());
         let withheld: Vec<BString> = fields(&untracked).filter(is_withheld).map(BString::from).collect();
         if let Some(named) = withheld.iter().find(|path| selection.contains(path)) {
             return Err(self.entry(named)?.denial());

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 pub use live::LiveConfig;
-use toolgate_manifest::{Profile, Source};
+use toolgate_manifest::{Diagnostic, Profile, Source};
 
 use crate::config::flow::ProjectEntry;
 use crate::config::servers::Servers;
@@ -25,6 +25,8 @@ pub struct Options {
     pub zero_interruption: bool,
     /// Whether the process ends after one call, so that nothing is worth keeping warm.
     pub is_one_call: bool,
+    /// Refuses what only the catalog can judge.
+    pub check: fn(&Settings) -> Result<(), Diagnostic>,
 }
 
 pub struct Settings {
@@ -67,7 +69,9 @@ impl Settings {
         }
         let servers = Servers::parse(&files.source(&locations.servers_file()))?;
         let (manifests, is_one_call) = (files.manifests(&locations), options.is_one_call);
-        Ok(Self { manifests, is_one_call, locations, flow, flow_source, projects, servers })
+        let settings = Self { manifests, is_one_call, locations, flow, flow_source, projects, servers };
+        (options.check)(&settings)?;
+        Ok(settings)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Configuration inside a served project. An agent could write it, so a change waits for the owner.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -14,7 +14,7 @@ use crate::config::files::watched;
 use crate::config::{Files, Locations};
 use crate::store::Store;
 use crate::store::approvals::Request;
-use crate::workspace::real_path;
+use crate::workspace::real_path_from;
 
 const VERSION: u32 = 1;
 const PATIENCE: Duration = Duration::from_secs(24 * 60 * 60);
@@ -113,8 +113,14 @@ fn exposed(files: &Files, roots: &[PathBuf]) -> Files {
 
 /// Whether the file lies in `root`, or a folder or link on the way to it does.
 fn is_inside(path: &Path, root: &Path) -> bool {
-    let holders = path.ancestors().filter(|step| step.file_name().is_some()).filter_map(Path::parent);
-    holders.chain([path]).any(|place| real_path(place).starts_with(root))
+    let mut place = PathBuf::new();
+    for step in path.components() {
+        if matches!(step, Component::Normal(_)) && place.starts_with(root) {
+            return true;
+        }
+        place = real_path_from(&place, step.as_ref());
+    }
+    place.starts_with(root)
 }
 
 fn difference(before: &Files, after: &Files) -> String {

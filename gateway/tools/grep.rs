@@ -10,7 +10,6 @@ pub fn run(context: Context, args: Args) -> Outcome<Header> {
     listing.reach = if args.include_ignored { Reach::WithIgnored } else { Reach::Usual };
     let search = Search {
         listing,
-        globs: [args.include, args.exclude],
         pattern: Pattern { query, is_regex: regex, case_sensitive, whole_word, multiline },
         context_lines: args.context_lines,
         files_only: args.files_only,

@@ -105,7 +105,14 @@ impl Confined {
 
     /// Whether its name or its content withholds it.
     pub fn is_withheld(&self) -> bool {
-        self.open().is_err_and(|error| error.message == self.denial().message)
+        self.is_denied()
+            || self.open_even_if_denied().and_then(|(file, _)| self.holds_key(&file)).unwrap_or(false)
+    }
+
+    fn holds_key(&self, file: &File) -> Result<bool> {
+        let mut head = [0; KEY_HEAD];
+        let length = file.read_at(&mut head, 0).about(self)?;
+        Ok(self.project.rules.denies_content(self.relative(), &head[..length]))
     }
 
     /// Refuses what file tools never write: `.git`, the gateway's own files, and denied names.
@@ -139,12 +146,7 @@ impl Confined {
             return Err(self.denial());
         }
         let (file, metadata) = self.open_even_if_denied()?;
-        let mut head = [0; KEY_HEAD];
-        let length = file.read_at(&mut head, 0).about(self)?;
-        match self.project.rules.denies_content(self.relative(), &head[..length]) {
-            true => Err(self.denial()),
-            false => Ok((file, metadata)),
-        }
+        if self.holds_key(&file)? { Err(self.denial()) } else { Ok((file, metadata)) }
     }
 
     /// For work that shows the agent none of the content.
@@ -185,7 +187,12 @@ pub(super) enum Links {
 
 /// An absolute path with its links resolved. Unlike `canonicalize`, it need not exist.
 pub fn real_path(path: &Path) -> PathBuf {
-    resolve(Path::new("/"), path, Links::Follow).unwrap_or_else(|| path.to_owned())
+    real_path_from(Path::new("/"), path)
+}
+
+/// The same for a path that starts at `base`, which has no links.
+pub fn real_path_from(base: &Path, path: &Path) -> PathBuf {
+    resolve(base, path, Links::Follow).unwrap_or_else(|| base.join(path))
 }
 
 /// `None` for a loop of links. `base` has no links.

@@ -1,7 +1,7 @@
 //! The globs of `include`, `exclude` and `pattern`.
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use memchr::memmem::Finder;
+use regex::bytes::Regex;
 
 use super::walk::path_of;
 use crate::{Code, Result};
@@ -15,8 +15,9 @@ const MOST: usize = 200;
 pub struct Globs {
     floating: GlobSet,
     anchored: GlobSet,
-    /// Text that every match contains. Looking for it is much faster than matching.
-    required: Option<Finder<'static>>,
+    /// Finds text that every match contains, which is much faster than matching.
+    required: Option<Regex>,
+    pub(super) patterns: Vec<String>,
     /// Whether a match needs to be a folder.
     wants_folder: bool,
 }
@@ -24,11 +25,7 @@ pub struct Globs {
 impl Globs {
     /// Matches entries alone.
     pub fn names(pattern: &str) -> Result<Self> {
-        let plain = pattern.trim_start_matches("./");
-        let is_simple = !plain.contains(['{', '[', '\\']);
-        let longest = plain.split(['*', '?', '/']).max_by_key(|piece| piece.len()).filter(|_| is_simple);
-        let required = longest.map(|piece| Finder::new(piece).into_owned());
-        Ok(Self { required, wants_folder: pattern.ends_with('/'), ..Self::build(&[pattern], &[""])? })
+        Ok(Self { wants_folder: pattern.ends_with('/'), ..Self::build(&[pattern], &[""])? })
     }
 
     /// The glob for names that contain `text`, in any case.
@@ -74,10 +71,15 @@ impl Globs {
                 );
             }
         }
+        let required: Option<Vec<String>> = patterns.iter().map(|pattern| required_text(pattern)).collect();
         Ok(Self {
+            required: required
+                .filter(|texts| !texts.is_empty())
+                .and_then(|texts| Regex::new(&texts.join("|")).ok()),
+            patterns: patterns.iter().map(|pattern| (*pattern).to_owned()).collect(),
             floating: floating.build().map_err(invalid)?,
             anchored: anchored.build().map_err(invalid)?,
-            ..Self::default()
+            wants_folder: false,
         })
     }
 
@@ -85,13 +87,69 @@ impl Globs {
         self.floating.is_empty() && self.anchored.is_empty()
     }
 
+    /// `false` if no path that lies in `text` can match.
+    pub(super) fn may_match_in(&self, text: &[u8]) -> bool {
+        !self.is_empty() && self.required.as_ref().is_none_or(|required| required.is_match(text))
+    }
+
     /// `key[start..]` is the part below the searched folder.
     pub(super) fn matches(&self, key: &[u8], start: usize) -> bool {
         let is_in = |set: &GlobSet, key: &[u8]| !set.is_empty() && set.is_match(path_of(key));
-        self.required.as_ref().is_none_or(|required| required.find(key).is_some())
+        self.may_match_in(key)
             && (!self.wants_folder || key.ends_with(b"/"))
             && (is_in(&self.floating, &key[start..])
                 || is_in(&self.anchored, &key[start..])
                 || (start > 0 && is_in(&self.anchored, key)))
+    }
+}
+
+/// The glob's longest stretch without a wildcard, as a regex. `None` where that is not simple to tell.
+fn required_text(glob: &str) -> Option<String> {
+    let (mut pieces, mut depth) = (vec![String::new()], 0_usize);
+    for letter in glob.trim_start_matches("./").chars() {
+        let piece = pieces.last_mut()?;
+        match letter {
+            '[' | '\\' => return None,
+            '*' | '?' | '/' if depth > 0 => return None,
+            '*' | '?' | '/' => pieces.push(String::new()),
+            '{' => {
+                depth += 1;
+                piece.push_str("(?:");
+            }
+            '}' => {
+                depth = depth.checked_sub(1)?;
+                piece.push(')');
+            }
+            ',' if depth > 0 => piece.push('|'),
+            _ => regex_syntax::escape_into(letter.encode_utf8(&mut [0; 4]), piece),
+        }
+    }
+    pieces.into_iter().max_by_key(String::len).filter(|piece| !piece.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_required_text_rules_out_no_match() {
+        let pieces = [
+            "a", "bc", ".", "é", "*", "**", "?", "/", "./", "{a,bc}", "{,a}", "{a,*}", "{", "}", ",", "[ab]",
+        ];
+        let (mut random, mut matches) = (fastrand::Rng::with_seed(1), 0);
+        let mut join = |parts: &[&str]| {
+            (0..random.usize(1..5)).map(|_| parts[random.usize(..parts.len())]).collect::<String>()
+        };
+        for _ in 0..1000 {
+            let patterns = [join(&pieces), join(&pieces)];
+            let Ok(globs) = Globs::trees(&patterns) else { continue };
+            let plain = Globs { required: None, ..globs.clone() };
+            for path in (0..50).map(|_| join(&["a", "bc", ".", "é", "a/", ","])) {
+                let is_match = plain.matches(path.as_bytes(), 0);
+                assert_eq!(globs.matches(path.as_bytes(), 0), is_match, "{patterns:?} on {path}");
+                matches += usize::from(is_match);
+            }
+        }
+        assert!(matches > 1000);
     }
 }

@@ -68,7 +68,6 @@ impl Listing {
             source,
             first,
             ready,
-            stride: 64,
             tally: Tally::default(),
         }
     }
@@ -101,7 +100,7 @@ impl Listing {
     /// Of a project-relative path below the start.
     pub fn excludes(&self, key: &[u8]) -> bool {
         (self.depth != usize::MAX && self.depth_of(key) > self.depth)
-            || (!self.exclude.is_empty() && self.exclude.matches(key, self.key.len()))
+            || self.exclude.matches(key, self.key.len())
     }
 
     pub fn includes(&self, key: &[u8]) -> bool {
@@ -122,8 +121,6 @@ pub struct Entries<'a> {
     /// The least key that is still to come.
     first: Key,
     ready: VecDeque<Entry>,
-    /// How much of the snapshot to go through at a time. It grows, so that a first page comes quickly.
-    stride: usize,
     pub tally: Tally,
 }
 
@@ -162,26 +159,26 @@ impl Iterator for Entries<'_> {
 impl Entries<'_> {
     fn take_from_snapshot(&mut self) {
         let (listing, tally, ready) = (self.listing, &mut self.tally, &mut self.ready);
-        let visit = |key: &[u8], kind: Kind, verdict: Verdict| match verdict {
-            _ if listing.excludes(key) => {}
-            Verdict::Skipped(skip) => tally.leave_out(key, skip),
-            _ if !listing.includes(key) => {}
-            Verdict::NoMatch => tally.files += usize::from(kind == Kind::File),
-            Verdict::Unsearchable(reason) => tally.leave_out(key, reason),
-            Verdict::Possible(parts) => ready.push_back(Entry { key: key.into(), kind, skip: None, parts }),
+        let visitor = |keys: &[u8]| {
+            let may_exclude = listing.depth != usize::MAX || listing.exclude.may_match_in(keys);
+            let may_include = listing.include.is_empty() || listing.include.may_match_in(keys);
+            move |key: &[u8], kind: Kind, verdict: Verdict| match verdict {
+                _ if may_exclude && listing.excludes(key) => {}
+                Verdict::Skipped(skip) => tally.leave_out(key, skip),
+                _ if !may_include || !listing.includes(key) => {}
+                Verdict::NoMatch => tally.files += usize::from(kind == Kind::File),
+                Verdict::Unsearchable(reason) => tally.leave_out(key, reason),
+                Verdict::Possible(parts) => {
+                    ready.push_back(Entry { key: key.into(), kind, skip: None, parts })
+                }
+            }
         };
-        match listing.start.project().snapshot.visit(
-            &listing.key,
-            &self.first,
-            self.stride,
-            self.sieve.as_ref(),
-            visit,
-        ) {
+        match listing.start.project().snapshot.visit(&listing.key, &self.first, self.sieve.as_ref(), visitor)
+        {
             Visit::More(next) => self.first = next,
             Visit::Finished => self.source = Source::Finished,
             Visit::Unavailable => self.source = listing.disk(),
         }
-        self.stride = (self.stride * 2).min(2048);
     }
 }
 

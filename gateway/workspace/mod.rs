@@ -23,7 +23,7 @@ mod tracked;
 pub mod transfer;
 mod walk;
 
-pub use confined::{Confined, real_path};
+pub use confined::{Confined, real_path, real_path_from};
 pub use globs::Globs;
 pub use listing::{Entries, Listing, Tally};
 pub use project::{Project, Projects};

@@ -78,13 +78,7 @@ pub fn copy(
         if skipped_folder.as_ref().is_some_and(|folder| entry.absolute().starts_with(folder)) {
             continue;
         }
-        let is_withheld = match kind {
-            Kind::File => entry.open().map_or_else(
-                |error| if entry.is_withheld() { Ok(true) } else { Err(error) },
-                |_| Ok(false),
-            )?,
-            _ => kind == Kind::Special,
-        };
+        let is_withheld = kind == Kind::Special || (kind == Kind::File && entry.is_withheld());
         if is_withheld || (entry.absolute() != source.absolute() && entry.absolute().ends_with(".git")) {
             left_out.push(entry.to_string());
             skipped_folder = Some(entry.absolute().to_owned());

@@ -3,7 +3,7 @@
 use heck::ToUpperCamelCase;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use toolgate_manifest::{Checked, Effect, Operation};
+use toolgate_manifest::{Checked, Effect, Operation, Presentation, Profile};
 
 use crate::types::{Direction, Member, snake_ident, structure};
 
@@ -28,14 +28,35 @@ pub fn tool(tool: &Checked, span: Span) -> TokenStream {
         }
     }
     let module = Ident::new_raw(&manifest.module_name(), Span::call_site());
-    let (doc, file) = (&manifest.description, &tool.source.file);
-    let json = serde_json::to_string(manifest).expect("a manifest is plain data");
+    let doc = &manifest.description;
+    let entry = entry(tool, &handlers);
     quote! {
         #[doc = #doc]
         pub mod #module {
             #items
-            pub const ENTRY: ::toolgate::handler::Entry =
-                ::toolgate::handler::Entry { file: #file, manifest: #json, handlers: &[#(#handlers),*] };
+            pub const ENTRY: ::toolgate::handler::Entry = #entry;
+        }
+    }
+}
+
+fn entry(Checked { manifest, source }: &Checked, handlers: &[TokenStream]) -> TokenStream {
+    let (file, name) = (&source.file, &manifest.name);
+    let json = serde_json::to_string(manifest).expect("a manifest is plain data");
+    let compact = format_ident!("{}", format!("{:?}", manifest.visibility.compact));
+    let listings = Profile::ALL.map(|profile| {
+        let Some(offer) = manifest.offer(profile) else { return quote!(None) };
+        let listing = offer.listing(Presentation::default()).to_string();
+        let effects = offer.effects().iter().map(|effect| format_ident!("{}", format!("{effect:?}")));
+        quote!(Some((#listing, &[#(::toolgate_manifest::Effect::#effects),*])))
+    });
+    quote! {
+        ::toolgate::handler::Entry {
+            file: #file,
+            name: #name,
+            compact: ::toolgate_manifest::Compact::#compact,
+            manifest: #json,
+            listings: [#(#listings),*],
+            handlers: &[#(#handlers),*],
         }
     }
 }

@@ -120,7 +120,7 @@ impl<'a> Reader<'a> {
 
     fn tools(&self) -> Piece {
         let tools = self.catalog.tools(self.caller).into_iter().map(|tool| {
-            let (name, description) = (&tool.definition["name"], &tool.definition["description"]);
+            let (name, description) = (&tool.name, &tool.definition()["description"]);
             json!({ "name": name, "description": description, "effects": tool.effects, "source": tool.source, "listed": tool.is_shown })
         });
         Piece::text("application/json", json!({ "tools": tools.collect::<Value>() }).to_string())

@@ -26,8 +26,6 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Search {
     pub listing: Listing,
-    /// The globs that `listing` was made with, which tell one search from another.
-    pub globs: [Vec<String>; 2],
     pub pattern: Pattern,
     pub context_lines: usize,
     pub files_only: bool,
@@ -116,7 +114,8 @@ impl Search {
 
     fn identity(&self) -> u64 {
         let listing = &self.listing;
-        let decisive = (&self.pattern, &self.globs, self.files_only, listing.start.relative(), listing.reach);
+        let globs = [&listing.include.patterns, &listing.exclude.patterns];
+        let decisive = (&self.pattern, globs, self.files_only, listing.start.relative(), listing.reach);
         std::hash::BuildHasher::hash_one(&xxhash_rust::xxh3::Xxh3DefaultBuilder, decisive)
     }
 }

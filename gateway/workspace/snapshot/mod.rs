@@ -108,26 +108,26 @@ impl Snapshot {
         phase.table()?.is_watched(&key_of(folder, Kind::Folder)).then(|| phase.mark())?
     }
 
-    /// Goes through up to `count` entries below `folder`, from the key `first` on.
-    pub fn visit(
+    /// Goes through some hundred entries below `folder`, from the key `first` on. `visitor` first gets a
+    /// text that holds all their keys.
+    pub fn visit<V: FnMut(&[u8], Kind, Verdict)>(
         &self,
         folder: &[u8],
         first: &[u8],
-        count: usize,
         sieve: Option<&Sieve<'_>>,
-        mut visit: impl FnMut(&[u8], Kind, Verdict),
+        visitor: impl FnOnce(&[u8]) -> V,
     ) -> Visit {
         let Some(mut phase) = self.0.get().map(|shared| shared.lock()) else { return Visit::Unavailable };
         let Some(table) = phase.table().filter(|table| table.is_watched(folder)) else {
             return Visit::Unavailable;
         };
-        let mut nodes = table
-            .nodes
-            .from(first.max(folder))
-            .skip_while(|(key, _)| *key == folder)
-            // Comparing with an empty slice can cost `memcmp` a slow page check, for each entry.
-            .take_while(|(key, _)| folder.is_empty() || key.starts_with(folder));
-        nodes.by_ref().take(count).for_each(|(key, node)| {
+        let Some(stretch) = table.nodes.stretch(first.max(folder)) else { return Visit::Finished };
+        // Comparing with an empty slice can cost `memcmp` a slow page check, for each entry.
+        let is_inside = |key: &[u8]| folder.is_empty() || key.starts_with(folder);
+        let mut visit = visitor(stretch.keys);
+        let nodes =
+            stretch.entries.skip_while(|(key, _)| *key == folder).take_while(|(key, _)| is_inside(key));
+        nodes.for_each(|(key, node)| {
             let verdict = match (node.skip, sieve) {
                 (Some(skip), _) => Verdict::Skipped(skip),
                 (None, Some(_)) if node.kind != Kind::File => Verdict::NoMatch,
@@ -136,7 +136,7 @@ impl Snapshot {
             };
             visit(key, node.kind, verdict);
         });
-        nodes.next().map_or(Visit::Finished, |(key, _)| Visit::More(key.into()))
+        stretch.next.filter(|key| is_inside(key)).map_or(Visit::Finished, |key| Visit::More(key.into()))
     }
 }
 

@@ -16,6 +16,14 @@ struct Shelf<V> {
     values: Vec<V>,
 }
 
+pub(super) struct Stretch<'a, I> {
+    /// Those of the entries and perhaps others, end to end, to be searched in one go.
+    pub keys: &'a [u8],
+    pub entries: I,
+    /// The key that follows.
+    pub next: Option<&'a [u8]>,
+}
+
 impl<V> Default for Ordered<V> {
     fn default() -> Self {
         Self { shelves: Vec::new() }
@@ -29,6 +37,10 @@ impl<V> Shelf<V> {
 
     fn key(&self, (start, end): (u32, u32)) -> &[u8] {
         &self.keys[start as usize..end as usize]
+    }
+
+    fn from(&self, index: usize) -> impl Iterator<Item = (&[u8], &V)> {
+        self.spans[index..].iter().map(|span| self.key(*span)).zip(&self.values[index..])
     }
 
     /// A new key's bytes go at the end, wherever it belongs in the order.
@@ -103,9 +115,21 @@ impl<V> Ordered<V> {
     /// From `first` on, or from where it would be.
     pub fn from<'a>(&'a self, first: &[u8]) -> impl Iterator<Item = (&'a [u8], &'a V)> + use<'a, V> {
         let (number, Ok(index) | Err(index)) = self.find(first);
-        self.shelves[number..].iter().enumerate().flat_map(move |(later, shelf)| {
-            let start = if later == 0 { index } else { 0 };
-            shelf.spans[start..].iter().map(|span| shelf.key(*span)).zip(&shelf.values[start..])
+        let shelves = self.shelves[number..].iter().enumerate();
+        shelves.flat_map(move |(later, shelf)| shelf.from(if later == 0 { index } else { 0 }))
+    }
+
+    /// The same as [`Self::from`], but only to the end of one shelf.
+    pub fn stretch<'a>(
+        &'a self,
+        first: &[u8],
+    ) -> Option<Stretch<'a, impl Iterator<Item = (&'a [u8], &'a V)> + use<'a, V>>> {
+        let (number, Ok(index) | Err(index)) = self.find(first);
+        let shelf = self.shelves.get(number)?;
+        Some(Stretch {
+            keys: &shelf.keys,
+            entries: shelf.from(index),
+            next: self.shelves.get(number + 1).map(|next| next.key(next.spans[0])),
         })
     }
 

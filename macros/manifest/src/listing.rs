@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::{Field, Hints, Kind, Offer, Operation, PROJECT_ID};
 
 /// What a listing depends on, besides the profile.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Presentation {
     pub several_projects: bool,
     /// Hints to show in place of those that the effects give.

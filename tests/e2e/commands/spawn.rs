@@ -4,9 +4,10 @@ use std::io::{BufRead, BufReader, Read};
 use std::time::Duration;
 
 use toolgate::Code;
-use toolgate::config::{Files, Locations, Options, Settings};
+use toolgate::config::{Files, Locations};
 use toolgate::control::Control;
 use toolgate::process::{Launch, Sandbox, spawn};
+use toolgate::settings::{Options, Settings};
 
 use crate::support::Site;
 
@@ -75,6 +76,7 @@ fn a_read_only_sandbox_reads_the_project_and_nothing_of_the_gateway() {
         full: false,
         zero_interruption: false,
         is_one_call: true,
+        check: |_| Ok(()),
     };
     let settings = Settings::resolve(&options, &Files::default(), None).unwrap();
     let sandbox = Sandbox::read_only(&settings, &[]).unwrap();
