@@ -3,6 +3,9 @@
 use serde::{Deserialize, Serialize};
 use toolgate_manifest::Profile;
 
+/// Who the log names for what is done in the dashboard, or with a command that only the owner has.
+pub const OWNER: &str = "owner";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Caller {
     /// The kind and the name, such as `token:default`, `stdio:codex` or `cli`.

@@ -112,6 +112,11 @@ impl Answer {
     }
 }
 
+/// Models send a blank text for an argument that they mean to leave out.
+pub fn given(argument: &Option<String>) -> Option<&str> {
+    argument.as_deref().filter(|text| !text.trim().is_empty())
+}
+
 /// Calls a handler with arguments that its manifest has already checked.
 pub fn typed<A: DeserializeOwned, H: Serialize>(
     values: Values,

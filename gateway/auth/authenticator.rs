@@ -149,8 +149,11 @@ impl Authenticator {
         };
         if !self.is_current(&self.memory.lock()) {
             let mark = revocations.mark();
-            let is_gone = |serial: &i64, _: &mut _| !self.store.grants().exists(*serial).unwrap_or(false);
-            for (_, pass) in passes.extract_if(is_gone) {
+            let mut gone = Vec::new();
+            for serial in passes.keys() {
+                gone.extend((!self.store.grants().exists(*serial)?).then_some(*serial));
+            }
+            for pass in gone.iter().filter_map(|serial| passes.remove(serial)) {
                 pass.revoked.cancel();
                 self.farewell.get().inspect(|farewell| farewell(&pass.caller));
             }

@@ -157,14 +157,13 @@ impl Grants<'_> {
             Code::NotFound
                 .error(format!("There is no token or client `{name}`. `toolgate token list` shows them."))
         })?;
+        self.see_off(&caller)
+    }
+
+    fn see_off(&self, caller: &str) -> Result<()> {
         Revocations::announce(self.0)?;
         // The next token of this name would inherit them.
-        let approvals = self.0.approvals();
-        approvals
-            .grants()?
-            .iter()
-            .filter(|standing| standing.caller == caller)
-            .try_for_each(|standing| approvals.settle(&standing.id, false))
+        self.0.approvals().forget(caller)
     }
 
     /// Whose token this is, if it is valid. Asking does not count as a use.
@@ -260,11 +259,12 @@ impl Grants<'_> {
     /// Ends the grant that a client's access or refresh token belongs to, if there is one.
     pub fn give_up(&self, token: &str, client_id: &str) -> Result<()> {
         let delete =
-            "DELETE FROM grants WHERE client_id = ? AND serial = (SELECT serial FROM secrets WHERE hash = ?)";
-        match self.0.with(&AREA, |database| Ok(database.execute(delete, (client_id, hash(token)))?))? {
-            0 => Ok(()),
-            _ => Revocations::announce(self.0),
-        }
+            "DELETE FROM grants WHERE client_id = ? AND serial = (SELECT serial FROM secrets WHERE hash = ?)
+                      RETURNING caller";
+        let caller: Option<String> = self.0.transaction(&AREA, |database| {
+            Ok(database.query_row(delete, (client_id, hash(token)), |row| row.get(0)).optional()?)
+        })?;
+        caller.map_or(Ok(()), |caller| self.see_off(&caller))
     }
 }
 
@@ -281,9 +281,11 @@ fn add_secret(database: &Connection, serial: i64, is_refresh: bool, expires: i64
         "INSERT INTO secrets VALUES (?, ?, ?, ?, NULL)",
         (hash(&secret), serial, is_refresh, expires),
     )?;
+    // Counted apart, or else unused tokens would crowd out the used ones, which the grace period needs.
     database.execute(
-        "DELETE FROM secrets WHERE hash IN (SELECT hash FROM secrets WHERE serial = ? AND is_refresh = ?
-            ORDER BY coalesce(rotated, expires) DESC, rowid DESC LIMIT -1 OFFSET ?)",
+        "DELETE FROM secrets WHERE hash IN (SELECT hash FROM (SELECT hash, row_number() OVER
+            (PARTITION BY rotated IS NULL ORDER BY coalesce(rotated, expires) DESC, rowid DESC) AS place
+            FROM secrets WHERE serial = ? AND is_refresh = ?) WHERE place > ?)",
         (serial, is_refresh, MOST_SECRETS),
     )?;
     Ok(secret)

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use headless_chrome::browser::{DEFAULT_ARGS, default_executable};
 use headless_chrome::protocol::cdp::Browser::GetVersion;
 use parking_lot::Mutex;
-use rustix::process::{Pid, geteuid, test_kill_process};
+use rustix::process::geteuid;
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -16,7 +16,7 @@ use super::devtools::DevTools;
 use crate::config::expand_home;
 use crate::error::About;
 use crate::process::{Child, Inherit, Io, Launch, spawn};
-use crate::store::Store;
+use crate::store::{Store, scratch_in};
 use crate::{Code, Result};
 
 /// The browser speaks DevTools on descriptors 3 and 4, which are made of its stdin and stdout.
@@ -132,16 +132,9 @@ impl Drop for Chrome {
     }
 }
 
-/// In the state folder, where no command can plant files. Removes those that a killed gateway left.
+/// In the state folder, where no command can plant files.
 fn new_profile(program: &Path, store: &Store) -> Result<TempDir> {
     // A snap cannot see hidden folders, and has a temporary folder to itself.
     let folder = if program.starts_with("/snap") { std::env::temp_dir() } else { store.folder("browser")? };
-    for entry in store.dir().join("browser").read_dir().into_iter().flatten().flatten() {
-        let owner =
-            entry.file_name().to_str().and_then(|name| Pid::from_raw(name.split('.').next()?.parse().ok()?));
-        if owner.is_some_and(|owner| test_kill_process(owner).is_err()) {
-            let _ = std::fs::remove_dir_all(entry.path());
-        }
-    }
-    TempDir::with_prefix_in(format!("{}.", std::process::id()), &folder).about(folder.display())
+    scratch_in(&folder).about(folder.display())
 }

@@ -94,7 +94,14 @@ impl Warm {
 }
 
 fn open_tab(chrome: &Arc<Chrome>) -> Opening {
-    let ((sender, opening), chrome) = (oneshot::channel(), chrome.clone());
-    std::thread::spawn(move || drop(sender.send(pollster::block_on(Tab::open(chrome)))));
+    let ((mut sender, opening), chrome) = (oneshot::channel(), chrome.clone());
+    // Giving up once nobody waits, or else a browser that hangs would be kept for good.
+    let open = async move {
+        tokio::select! {
+            tab = Tab::open(chrome) => drop(sender.send(tab)),
+            () = sender.closed() => {}
+        }
+    };
+    std::thread::spawn(move || pollster::block_on(open));
     opening
 }

@@ -20,9 +20,9 @@ fn flagged<'a, T>(
     work: impl FnOnce(&Repo<'a>) -> Result<T>,
 ) -> Result<Flagged<T>> {
     let repo = call.repository(path)?;
-    let before = Setup::of(repo.project());
+    let before = Setup::at(repo.top());
     let result = work(&repo);
-    let warning = before.warning(repo.project());
+    let warning = before.warning(repo.project(), repo.top());
     call.trace.lock().note.clone_from(&warning);
     match (result, warning) {
         (Ok(done), warning) => Ok((done, warning)),

@@ -204,14 +204,16 @@ struct Aftermath {
 
 impl Aftermath {
     fn before(call: &Call<'_>) -> Self {
-        let setups = call.projects.iter().map(|project| (project.clone(), Setup::of(project))).collect();
+        let setups =
+            call.projects.iter().map(|project| (project.clone(), Setup::at(&project.root))).collect();
         Self { services: call.services.clone(), tool: call.tool.into(), setups }
     }
 }
 
 impl Watch for Aftermath {
     fn warning(&self) -> Option<String> {
-        let warnings = self.setups.iter().filter_map(|(project, before)| before.warning(project));
+        let warnings =
+            self.setups.iter().filter_map(|(project, before)| before.warning(project, &project.root));
         warnings.reduce(|all, next| format!("{all} {next}"))
     }
 

@@ -10,7 +10,7 @@ use jiff::{Span, SpanRelativeTo};
 use super::Exit;
 use super::options::Folders;
 use crate::printable;
-use crate::store::{Store, now};
+use crate::store::{Log, Store, now};
 
 #[derive(clap::Args)]
 pub struct List {
@@ -80,10 +80,11 @@ impl List {
 impl Approve {
     pub fn run(self) -> Exit {
         let store = owners_store(&self.folders)?;
-        match self.period {
-            Some(period) => store.approvals().grant(&self.id, period)?,
-            None => store.approvals().settle(&self.id, true)?,
-        }
+        let outcome = match self.period {
+            Some(period) => store.approvals().grant(&self.id, period),
+            None => store.approvals().settle(&self.id, true),
+        };
+        Log::new(store).record_owner("approve", &self.id, outcome)?;
         writeln!(std::io::stdout(), "Approved {}.", self.id)?;
         Ok(ExitCode::SUCCESS)
     }
@@ -91,7 +92,8 @@ impl Approve {
 
 impl Deny {
     pub fn run(self) -> Exit {
-        owners_store(&self.folders)?.approvals().settle(&self.id, false)?;
+        let store = owners_store(&self.folders)?;
+        Log::new(store.clone()).record_owner("deny", &self.id, store.approvals().settle(&self.id, false))?;
         writeln!(std::io::stdout(), "Denied {}.", self.id)?;
         Ok(ExitCode::SUCCESS)
     }

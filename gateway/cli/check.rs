@@ -1,5 +1,6 @@
 //! `toolgate check`
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -29,8 +30,8 @@ struct Findings {
     faults: Vec<String>,
     /// Manifests that would load beside the built-in tools.
     additions: Vec<Source>,
-    /// Manifests of a source tree, by its wording rules. They make a whole catalog.
-    catalog: Option<(PathBuf, Vec<Source>)>,
+    /// Manifests of source trees, by their wording rules. Each tree's make a whole catalog.
+    catalogs: BTreeMap<PathBuf, Vec<Source>>,
 }
 
 impl Command {
@@ -80,9 +81,9 @@ impl Findings {
             ("toml", _) => self.report(Servers::parse(&source).err()),
             _ if path.ends_with("wording.yaml") => self.report(Rules::parse(&source).err()),
             _ if path.with_file_name("wording.yaml").is_file() => {
-                self.catalog.get_or_insert((path.with_file_name("wording.yaml"), Vec::new())).1.push(source);
+                self.catalogs.entry(path.with_file_name("wording.yaml")).or_default().push(source);
             }
-            (_, Some(rules)) => self.catalog.get_or_insert((rules, Vec::new())).1.push(source),
+            (_, Some(rules)) => self.catalogs.entry(rules).or_default().push(source),
             _ if is_manifest || path.parent().is_some_and(|folder| folder.ends_with("tools")) => {
                 self.additions.push(source)
             }
@@ -94,11 +95,23 @@ impl Findings {
     fn check_manifests(&mut self) -> anyhow::Result<()> {
         let additions = std::mem::take(&mut self.additions);
         self.report(Toolbox::with_manifests(additions).faults);
-        let Some((rules_file, named)) = self.catalog.take() else { return Ok(()) };
-        let rules = Rules::parse(&read_source(&rules_file)?).unwrap_or_else(|_| wording_rules());
+        std::mem::take(&mut self.catalogs)
+            .iter()
+            .try_for_each(|(rules, named)| self.check_catalog(rules, named))
+    }
+
+    fn check_catalog(&mut self, rules_file: &Path, named: &[Source]) -> anyhow::Result<()> {
+        let rules = Rules::parse(&read_source(rules_file)?).unwrap_or_else(|_| wording_rules());
         // A route or a reference can only be judged beside the other manifests.
         let folder = |name: &str| sources_in(&rules_file.with_file_name(name));
         let (tools, mut faults) = check_sources(Vec::new(), folder("tools")?, &rules);
+        // Prompts and resources can only be judged beside sound tools, so until then those faults are theirs.
+        let is_tool = |source: &Source| {
+            Path::new(&source.file)
+                .canonicalize()
+                .is_ok_and(|file| file.parent().is_some_and(|folder| folder.ends_with("tools")))
+        };
+        let is_held_up = !faults.is_empty() && !named.iter().all(is_tool);
         if faults.is_empty() {
             faults = check_library(
                 &tools,
@@ -108,11 +121,9 @@ impl Findings {
             .1;
         }
         let name = |file: &str| Path::new(file).canonicalize().ok();
-        self.report(
-            faults
-                .into_iter()
-                .filter(|fault| named.iter().any(|source| name(&source.file) == name(&fault.file))),
-        );
+        self.report(faults.into_iter().filter(|fault| {
+            is_held_up || named.iter().any(|source| name(&source.file) == name(&fault.file))
+        }));
         Ok(())
     }
 

@@ -11,7 +11,7 @@ use url::Url;
 
 use super::Exit;
 use super::options::Folders;
-use crate::caller::Scope;
+use crate::caller::{Caller, Scope};
 use crate::clients::{Client, ClientFile, Dialect, Link, OpenProject, Written};
 use crate::config::{Files, Flow};
 use crate::net::address::is_confidential;
@@ -81,14 +81,33 @@ impl Command {
             "{} starts the gateway itself: name its folders in place of --url and --project",
             self.name()
         );
-        let link = Link::Stdio { command: text_of(&program()?)?, args: self.stdio_arguments(dialect)? };
         let file = self.write.then(|| self.read(dialect)).transpose()?;
-        self.deliver(dialect, file.as_ref(), &link)
+        let kept = self.earlier_caller(file.as_ref())?.map(|caller| caller.scope).unwrap_or_default();
+        ensure!(
+            kept.projects.is_none() && kept.upstreams.is_none(),
+            "the entry's token is limited ({}), which stdio cannot keep; remove the entry first",
+            kept.summary()
+        );
+        let mut args = self.stdio_arguments(dialect)?;
+        let profile = self.profile.or(kept.profile).or_else(|| file.as_ref()?.profile());
+        args.extend(profile.iter().flat_map(|profile| ["--profile".to_owned(), profile.to_string()]));
+        self.deliver(dialect, file.as_ref(), &Link::Stdio { command: text_of(&program()?)?, args })
+    }
+
+    /// Whose token the entry has, if it is one of this gateway's.
+    fn earlier_caller(&self, file: Option<&ClientFile<'_>>) -> Result<Option<Caller>> {
+        let Some(token) = file.and_then(ClientFile::token) else { return Ok(None) };
+        Ok(self.folders.store()?.grants().caller_of(token)?)
     }
 
     fn stdio_arguments(&self, dialect: &Dialect) -> Result<Vec<String>> {
         let options = self.folders.options(self.roots.clone())?;
         let locations = &options.locations;
+        ensure!(
+            locations.flow_file.parent() == Some(&locations.config_dir)
+                && locations.flow_file.ends_with("gateway-flow.yaml"),
+            "the client would start the gateway without MCP_GATEWAY_FLOW_CONFIG; unset it, and use --config-dir"
+        );
         let files = Files::read(locations)?;
         let settings = Settings::resolve(&options, &files, None)?;
         let is_configured = !Flow::parse(&files.source(&locations.flow_file))?.projects.is_empty();
@@ -111,8 +130,6 @@ impl Command {
                 arguments.extend([flag.to_owned(), text_of(folder)?]);
             }
         }
-        arguments
-            .extend(self.profile.iter().flat_map(|profile| ["--profile".to_owned(), profile.to_string()]));
         Ok(arguments)
     }
 
@@ -127,7 +144,7 @@ impl Command {
         let store = self.folders.store()?;
         let file = self.write.then(|| self.read(dialect)).transpose()?;
         let token = file.as_ref().and_then(ClientFile::token);
-        let earlier = token.map(|token| store.grants().caller_of(token)).transpose()?.flatten();
+        let earlier = self.earlier_caller(file.as_ref())?;
         // An entry with one of this gateway's tokens knows where the gateway is.
         let kept_url =
             file.as_ref().and_then(ClientFile::url).filter(|url| earlier.is_some() && is_confidential(url));
@@ -138,7 +155,7 @@ impl Command {
         // A flag that is left out never widens what the client may do.
         let kept = earlier.as_ref().map(|caller| caller.scope.clone()).unwrap_or_default();
         let scope = Scope {
-            profile: self.profile.or(kept.profile),
+            profile: self.profile.or(kept.profile).or_else(|| file.as_ref()?.profile()),
             projects: self.projects.clone().or(kept.projects),
             upstreams: kept.upstreams,
         };

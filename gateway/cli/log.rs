@@ -51,6 +51,7 @@ impl Command {
         let mut filter =
             Filter { after_id: 0, since, caller, tool, errors_only: errors, changes_only: changes, limit };
         loop {
+            let end = log.last_id()?;
             for entry in log.read(&filter)? {
                 let line =
                     if self.json { serde_json::to_string(&entry)? } else { printable(&describe(&entry)) };
@@ -60,7 +61,7 @@ impl Command {
             if !self.follow {
                 return Ok(ExitCode::SUCCESS);
             }
-            filter.limit = u32::MAX;
+            (filter.after_id, filter.limit) = (filter.after_id.max(end), u32::MAX);
             std::thread::sleep(FOLLOW_INTERVAL);
         }
     }

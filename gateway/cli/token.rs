@@ -14,6 +14,7 @@ use crate::caller::Scope;
 use crate::config::Files;
 use crate::printable;
 use crate::settings::Settings;
+use crate::store::Log;
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -70,7 +71,10 @@ impl Command {
             }
             Action::List { json: true } => serde_json::to_string_pretty(&store.grants().list()?)?,
             Action::List { json: false } => printable(&table(&store.grants().list()?)),
-            Action::Revoke { name } => store.grants().revoke(&name).map(|()| format!("Revoked {name}."))?,
+            Action::Revoke { name } => {
+                Log::new(store.clone()).record_owner("revoke", &name, store.grants().revoke(&name))?;
+                format!("Revoked {name}.")
+            }
         };
         writeln!(std::io::stdout(), "{text}")?;
         Ok(ExitCode::SUCCESS)

@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use toolgate_manifest::Profile;
 use url::Url;
 
 use super::{Dialect, Entry, Link};
@@ -41,6 +42,12 @@ impl<'a> ClientFile<'a> {
     /// The bearer token of the gateway's entry.
     pub fn token(&self) -> Option<&str> {
         self.dialect.token_in(&self.entry)
+    }
+
+    /// The profile with which the entry starts the gateway.
+    pub fn profile(&self) -> Option<Profile> {
+        let words = self.entry.get("args")?.as_array()?.iter().filter_map(|word| word.as_str());
+        words.flat_map(|word| word.split('=')).skip_while(|word| *word != "--profile").nth(1)?.parse().ok()
     }
 
     /// The endpoint of the gateway's entry.

@@ -251,6 +251,11 @@ pub fn required_variable(name: &str) -> Result<String, String> {
     variable(name)?.ok_or_else(|| format!("the variable {name} is not set in the gateway's environment"))
 }
 
+/// The values of the variables that `text` names.
+pub fn substituted_values(text: &str) -> impl Iterator<Item = String> {
+    text.split("${").skip(1).filter_map(|rest| variable(rest.split(['}', ':']).next()?).ok()?)
+}
+
 /// Replaces `${NAME}` and `${NAME:-default}`. `$${` stands for `${`.
 pub fn expand(text: &str) -> Result<String, String> {
     let mut expanded = String::new();

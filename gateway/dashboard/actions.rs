@@ -3,15 +3,13 @@
 use std::time::Duration;
 
 use hyper::StatusCode;
-use serde_json::json;
 
-use super::{OWNER, html};
+use super::html;
 use crate::Result;
 use crate::auth::oauth::Form;
 use crate::catalog::Gateway;
 use crate::control::Control;
 use crate::net::body::Response;
-use crate::store::Record;
 use crate::workspace::journal::Author;
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -42,14 +40,7 @@ impl Action {
     pub fn perform(self, gateway: &Gateway, query: &Form) -> Result<Response> {
         let (services, id) = (&gateway.services, query.get("id").unwrap_or_default());
         let logged = |outcome: Result<()>, report: &str| {
-            services.log.record(Record {
-                caller: OWNER.to_owned(),
-                tool: self.name().to_owned(),
-                arguments: json!({ "id": id }).to_string(),
-                error: outcome.as_ref().err().map(|error| error.code.to_string()),
-                ..Record::default()
-            });
-            outcome.map(|()| report.to_owned())
+            services.log.record_owner(self.name(), id, outcome).map(|()| report.to_owned())
         };
         let report = match self {
             Self::Approve => logged(

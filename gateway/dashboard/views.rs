@@ -90,8 +90,11 @@ impl View {
             }
             Self::Jobs => Content::Jobs,
             Self::Tools => {
-                let mut tools: Vec<Tool> =
-                    catalog.tools(&Caller::unrestricted(super::OWNER)).into_iter().map(Tool::new).collect();
+                let mut tools: Vec<Tool> = catalog
+                    .tools(&Caller::unrestricted(crate::caller::OWNER))
+                    .into_iter()
+                    .map(Tool::new)
+                    .collect();
                 tools.sort_by_key(|tool| !tool.listing.is_shown);
                 Content::Tools { tools, has_fixed_hints: flow.zero_interruption.enabled }
             }

@@ -66,13 +66,22 @@ impl Repo<'_> {
         let options = [new.may_be_empty.then_some("--allow-empty"), signs_outside.then_some("--no-gpg-sign")];
         let launch =
             self.writer(&confinement).args(["commit", "-q", "-F", "-"]).args(options.iter().flatten());
-        let output = self.succeed("commit", launch.paths(only).input(new.message))?;
+        let output = self.succeed("commit", launch.paths(only).input(new.message));
+        // Cancelled in a `post-commit` hook, git has committed all the same.
+        if let Some(unsigned) = self
+            .head()?
+            .filter(|head| output.is_err() && signs_outside && self.is_unsigned_child(*head, parent))
+        {
+            self.move_head(unsigned, parent, &confinement)?;
+            self.restore(&state, &confinement);
+        }
+        let output = output?;
         let mut id = self.commit_named("HEAD")?;
         if signs_outside {
             let signed = self.sign(id, &entries);
             self.move_head(id, signed.as_ref().ok().copied().or(parent), &confinement)?;
             id = signed.map_err(|mut error| {
-                self.restore(state, &confinement);
+                self.restore(&state, &confinement);
                 error.message = format!("Signing failed, so nothing was committed. {}", error.message);
                 error
             })?;
@@ -123,6 +132,11 @@ impl Repo<'_> {
         }
     }
 
+    fn is_unsigned_child(&self, id: Oid, parent: Option<Oid>) -> bool {
+        let is_child = self.git.find_commit(id).is_ok_and(|commit| commit.parent_ids().next() == parent);
+        is_child && self.git.extract_signature(&id, None).is_err()
+    }
+
     /// The same commit with a signature.
     fn sign(&self, id: Oid, entries: &[Entry]) -> Result<Oid> {
         let (commit, outside) = (self.git.find_commit(id)?, Outside::new(self, Job::Signing, entries)?);
@@ -151,11 +165,11 @@ impl Repo<'_> {
     }
 
     /// Written from the sandbox, because a link in the git folder could lead anywhere.
-    fn restore(&self, state: [Option<Vec<u8>>; 6], confinement: &Option<Sandbox>) {
+    fn restore(&self, state: &[Option<Vec<u8>>; 6], confinement: &Option<Sandbox>) {
         for (name, content) in STATE_FILES.iter().zip(state) {
             let Some(content) = content else { continue };
             let launch = self.launch("tee").sandbox(confinement.clone()).arg(self.git.path().join(name));
-            let _ = launch.input(content).output(&Default::default(), 0);
+            let _ = launch.input(&content[..]).output(&Default::default(), 0);
         }
     }
 }

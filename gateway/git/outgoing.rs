@@ -64,7 +64,7 @@ impl Repo<'_> {
     fn scan_commit(
         &self,
         commit: &Commit<'_>,
-        seen: &mut HashSet<Oid>,
+        seen: &mut HashSet<[Oid; 2]>,
         budget: &mut usize,
         found: &mut Vec<String>,
     ) -> Result<bool> {
@@ -87,7 +87,7 @@ impl Repo<'_> {
         for delta in self.git.diff_tree_to_tree(parent.as_ref(), Some(&commit.tree()?), None)?.deltas() {
             self.mandate.control.check()?;
             let (old, new) = (delta.old_file(), delta.new_file());
-            if !new.exists() || new.mode() == git2::FileMode::Commit || !seen.insert(new.id()) {
+            if !new.exists() || new.mode() == git2::FileMode::Commit || !seen.insert([old.id(), new.id()]) {
                 continue;
             }
             let Some(content) = self.blob_content(new.id()).filter(|_| *budget > 0) else {
@@ -108,6 +108,7 @@ fn items(lines: &[String]) -> String {
     let shown = lines
         .iter()
         .take(MOST_LISTED)
+        .map(|line| secrets::mask(line))
         .map(|line| format!("  {}\n", for_owner(&line[..line.floor_char_boundary(300)])));
     let rest = (lines.len() > MOST_LISTED).then(|| format!("  and {} more\n", lines.len() - MOST_LISTED));
     shown.chain(rest).collect()

@@ -16,6 +16,7 @@ use super::program::NO_HOOKS;
 use super::repo::{Repo, as_path};
 use crate::error::About;
 use crate::process::Launch;
+use crate::store::scratch_in;
 use crate::{Result, secrets};
 
 #[derive(Clone, Copy)]
@@ -110,7 +111,7 @@ impl<'a> Outside<'a> {
     /// The owner has approved [`Job::own_settings`], if there are any.
     pub fn new(repo: &'a Repo<'a>, job: Job<'_>, entries: &[Entry]) -> Result<Self> {
         let state = repo.mandate.store.folder("git")?;
-        let folder = TempDir::new_in(&state).about(state.display())?;
+        let folder = scratch_in(&state).about(state.display())?;
         let mut options = git2::RepositoryInitOptions::new();
         options.bare(true).external_template(false).object_format(repo.git.object_format());
         git2::Repository::init_opts(folder.path(), &options)?;

@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use toolgate_manifest::Profile;
 
 use super::repo::{Repo, as_path};
 use crate::error::About;
-use crate::process::{Inherit, Launch, Output, Sandbox};
+use crate::process::{Inherit, Launch, Output, Sandbox, plain_text};
 use crate::{Code, Error, Result, secrets};
 
 const LARGEST_OUTPUT: usize = 256 << 20;
+const MASKING_MARGIN: usize = 64 << 10;
 const LONGEST_RUN: Duration = Duration::from_secs(30 * 60);
 /// Set when the gateway itself was started from a hook or an alias, and then about another repository.
 const FOREIGN_VARIABLES: [&str; 6] =
@@ -84,7 +85,7 @@ impl Repo<'_> {
 
     /// Where hooks and filters run. Without a sandbox, `work` waits for the owner instead.
     pub(super) fn confinement(&self, work: &str) -> Result<Option<Sandbox>> {
-        let (place, setup) = (self.top.display(), super::Setup::of(self.project()));
+        let (place, setup) = (self.top.display(), super::Setup::at(&self.top));
         self.mandate
             .confinement(&format!("{work}\nin {place}, with its hooks, filters and config (digest {setup})"))
     }
@@ -100,8 +101,11 @@ impl Repo<'_> {
     }
 
     pub(super) fn attempt(&self, command: &str, launch: Launch) -> Result<Output> {
-        let output =
-            launch.output(self.mandate.control, LARGEST_OUTPUT)?.in_time(&format!("`git {command}`"))?;
+        let output = launch.output(self.mandate.control, LARGEST_OUTPUT)?;
+        if output.timed_out {
+            let error = Code::Timeout.error(format!("`git {command}` took too long, and was ended."));
+            return Err(error.with_body(self.failure(command, &output).body));
+        }
         match output.is_cut {
             true => Err(Code::TooLarge.error(format!(
                 "`git {command}` printed more than {} MiB. Narrow the call with `path` or `files`.",
@@ -124,12 +128,19 @@ impl Repo<'_> {
     /// What git and its hooks printed: plain, masked, and with both ends kept if it is long.
     pub(super) fn transcript(&self, output: &[u8]) -> String {
         let end = self.mandate.settings.flow.limits.result_bytes / 5;
-        let kept = match output.len() > 2 * end {
-            true => [&output[..end], b"\n[...]\n", &output[output.len() - end..]].concat(),
-            false => output.to_vec(),
+        // Masked with a margin, so that no cut goes through a secret.
+        let (margin, shown) = (end + MASKING_MARGIN, |bytes| secrets::mask(&plain_text(bytes)).into_owned());
+        let text = match output.len() > 2 * margin {
+            true => [shown(&output[..margin]), shown(&output[output.len() - margin..])].join("\n"),
+            false => shown(output),
         };
-        let plain = kept.split_str("\t").map(strip_ansi_escapes::strip).collect::<Vec<_>>().join(&b'\t');
-        secrets::mask(&plain.to_str_lossy()).into_owned()
+        match text.len() > 2 * end {
+            true => {
+                [&text[..text.floor_char_boundary(end)], &text[text.ceil_char_boundary(text.len() - end)..]]
+                    .join("\n[...]\n")
+            }
+            false => text,
+        }
     }
 }
 

@@ -116,7 +116,7 @@ impl Push<'_> {
     fn approve(&self, outgoing: &Outgoing) -> Result<()> {
         let mut risks = Job::Transport(&self.remote).own_settings(&self.entries);
         if self.sandbox.is_none() {
-            let setup = super::Setup::of(self.repo.project());
+            let setup = super::Setup::at(&self.repo.top);
             risks += &format!(
                 "There is no sandbox, so the repository's hooks and config (digest {setup}) apply unconfined.\n"
             );

@@ -48,6 +48,10 @@ impl<'a> Repo<'a> {
         self.root.project()
     }
 
+    pub fn top(&self) -> &Path {
+        &self.top
+    }
+
     pub fn control(&self) -> &crate::control::Control {
         self.mandate.control
     }

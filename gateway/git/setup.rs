@@ -20,12 +20,13 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub fn of(project: &Project) -> Self {
+    /// Of the repository that holds `folder`.
+    pub fn at(folder: &Path) -> Self {
         let (mut hooks, mut config) = (Vec::new(), Xxh3::new());
-        if let Ok(Some((git, top))) = discover(&project.root) {
+        if let Ok(Some((git, top))) = discover(folder) {
             let settings = git.config().ok();
             let moved = settings.as_ref().and_then(|settings| settings.get_path("core.hooksPath").ok());
-            let moved = moved.map(|folder| top.join(folder));
+            let moved = moved.map(|hooks| top.join(hooks));
             // Husky's hooks are stubs in `.husky/_` that run the scripts in `.husky`.
             let scripts = moved
                 .as_deref()
@@ -46,7 +47,7 @@ impl Setup {
             }
         } else {
             // Config that libgit2 refuses may still be good enough for git.
-            small_file(&project.root.join(".git/config")).hash(&mut config);
+            small_file(&folder.join(".git/config")).hash(&mut config);
         }
         hooks.retain(|hook| hook.extension().is_none_or(|extension| extension != "sample"));
         hooks.sort();
@@ -57,9 +58,9 @@ impl Setup {
         Self { hooks: digest.finish(), config: config.finish() }
     }
 
-    /// What to tell the agent and the owner, if the project's set-up is no longer this one.
-    pub fn warning(&self, project: &Project) -> Option<String> {
-        let now = Self::of(project);
+    /// What to tell the agent and the owner, if the set-up at `folder` is no longer this one.
+    pub fn warning(&self, project: &Project, folder: &Path) -> Option<String> {
+        let now = Self::at(folder);
         let what = match (now.hooks != self.hooks, now.config != self.config) {
             (false, false) => return None,
             (true, false) => "hooks",
@@ -68,7 +69,12 @@ impl Setup {
         };
         Some(format!(
             "The git {what} of `{}` changed. The owner's own git will use the change outside the sandbox.",
-            project.id
+            folder
+                .strip_prefix(&project.root)
+                .into_iter()
+                .flatten()
+                .fold(PathBuf::from(&project.id), |path, part| path.join(part))
+                .display()
         ))
     }
 }

@@ -8,8 +8,8 @@ use rustix::event::PollFlags;
 
 use super::tree::ready;
 use super::{Child, Exit, Launch, spawn};
+use crate::Result;
 use crate::control::Control;
-use crate::{Code, Result};
 
 /// How soon a wait notices that its call was cancelled.
 pub(super) const TICK: Duration = Duration::from_millis(50);
@@ -114,16 +114,5 @@ pub(super) fn write_some<'a>(pipe: &mut PipeWriter, input: &'a [u8]) -> io::Resu
     match pipe.write(input) {
         Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(input),
         written => Ok(&input[written?..]),
-    }
-}
-
-impl Output {
-    /// Makes a timeout an error, with the output so far as its body.
-    pub fn in_time(self, subject: &str) -> Result<Self> {
-        if !self.timed_out {
-            return Ok(self);
-        }
-        let body = String::from_utf8_lossy(&[self.stdout, self.stderr].concat()).into_owned();
-        Err(Code::Timeout.error(format!("{subject} took too long, and was ended.")).with_body(body))
     }
 }

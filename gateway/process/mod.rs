@@ -5,6 +5,7 @@
 //! asks or dies.
 
 mod child;
+mod clean;
 mod collect;
 mod environment;
 pub mod jobs;
@@ -19,6 +20,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 pub use child::{Child, Exit, Stopper, spawn};
+pub use clean::plain_text;
 pub use collect::Output;
 pub use environment::Inherit;
 pub use jobs::{JobSummary, Jobs};

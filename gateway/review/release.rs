@@ -1,7 +1,6 @@
 //! The checks before a release. One that did not run never counts as passed.
 
 use std::io::Read;
-use std::path::Path;
 
 use super::{Scan, docs, package};
 use crate::git::{Branch, Status};
@@ -111,8 +110,8 @@ pub fn is_ready<'c>(checks: impl IntoIterator<Item = &'c Check>) -> bool {
 /// A file in `folder`, or the one in the project that it links to, if an agent may see it.
 pub(super) fn read(folder: &Confined, name: &str) -> Option<String> {
     let target = real_path(&folder.absolute().join(name));
-    let file =
-        folder.join(target.strip_prefix(folder.absolute()).unwrap_or(Path::new(name))).ok()?.open().ok()?.0;
+    let root = std::iter::successors(Some(folder.clone()), Confined::parent).last()?;
+    let file = root.join(target.strip_prefix(root.absolute()).ok()?).ok()?.open().ok()?.0;
     let mut bytes = Vec::new();
     file.take(LARGEST_DOCUMENT).read_to_end(&mut bytes).ok()?;
     Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())

@@ -165,6 +165,14 @@ impl Approvals<'_> {
         })
     }
 
+    /// Drops all that a caller has asked for or been granted.
+    pub fn forget(&self, caller: &str) -> Result<()> {
+        self.0.transaction(&AREA, |database| {
+            database.execute("DELETE FROM approvals WHERE caller = ?", [caller])?;
+            Ok(database.execute("DELETE FROM standing_approvals WHERE caller = ?", [caller]).map(drop)?)
+        })
+    }
+
     /// Those in force.
     pub fn grants(&self) -> Result<Vec<Grant>> {
         self.0.with(&AREA, |database| {

@@ -136,6 +136,24 @@ impl Log {
         self.0.write_batch();
     }
 
+    /// Logs, at once, what the owner has done with an approval, a job or a token.
+    pub fn record_owner(&self, action: &str, id: &str, outcome: Result<()>) -> Result<()> {
+        self.record(Record {
+            caller: crate::caller::OWNER.to_owned(),
+            tool: action.to_owned(),
+            arguments: serde_json::json!({ "id": id }).to_string(),
+            error: outcome.as_ref().err().map(|error| error.code.to_string()),
+            ..Record::default()
+        });
+        self.flush();
+        outcome
+    }
+
+    pub fn last_id(&self) -> Result<i64> {
+        let query = "SELECT coalesce(max(id), 0) FROM log";
+        self.0.store.with(&AREA, |database| Ok(database.query_row(query, [], |row| row.get(0))?))
+    }
+
     /// Oldest first.
     pub fn read(&self, filter: &Filter) -> Result<Vec<Logged>> {
         self.flush();

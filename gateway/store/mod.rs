@@ -13,7 +13,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
-use tempfile::NamedTempFile;
+use rustix::io::Errno;
+use rustix::process::{Pid, test_kill_process};
+use tempfile::{NamedTempFile, TempDir};
 
 pub use log::{Filter, Log, Logged, Record};
 
@@ -143,6 +145,23 @@ impl Store {
         let folder = self.folder(Path::new(name).parent().unwrap_or(Path::new("")))?;
         draft(&folder, bytes).map_err(|error| unusable(&folder, &error))
     }
+}
+
+/// A folder that goes with its value. Those that killed gateways have left in `parent` go now.
+pub fn scratch_in(parent: &Path) -> io::Result<TempDir> {
+    const PREFIX: &str = "toolgate-of-";
+    let owner = |name: &str| Pid::from_raw(name.strip_prefix(PREFIX)?.split('.').next()?.parse().ok()?);
+    for entry in parent.read_dir()?.flatten() {
+        if entry
+            .file_name()
+            .to_str()
+            .and_then(owner)
+            .is_some_and(|owner| test_kill_process(owner) == Err(Errno::SRCH))
+        {
+            let _ = std::fs::remove_dir_all(entry.path());
+        }
+    }
+    TempDir::with_prefix_in(format!("{PREFIX}{}.", std::process::id()), parent)
 }
 
 /// A file that is whole on the disk, and for its owner's eyes only. `persist` gives it its name.

@@ -54,6 +54,11 @@ fn is_plain(arguments: &str) -> bool {
 }
 
 fn shorten(value: &mut Value) {
+    // Tools take a list or an object that is encoded in a string.
+    let encoded = value.as_str().filter(|text| text.trim_start().starts_with(['{', '[']));
+    if let Some(inner) = encoded.and_then(|text| serde_json::from_str(text).ok()) {
+        *value = inner;
+    }
     match value {
         Value::String(text) => {
             text.truncate(text.floor_char_boundary(MASKING_WINDOW));

@@ -1,13 +1,13 @@
 use crate::git::Compared;
 use crate::git::page::Detail;
-use crate::handler::{Outcome, Reply};
+use crate::handler::{Outcome, Reply, given};
 use crate::registry::git_diff::{Args, Context, Header, Mode};
 
 pub fn run(context: Context, args: Args) -> Outcome<Header> {
     let names_file = context.read().locate(&args.path)?.metadata().is_ok_and(|entry| entry.is_file());
     let is_chosen = names_file || !args.files.is_empty();
     let repo = context.read().git(&args.path)?;
-    let (files, base) = (&args.files[..], args.base.as_deref());
+    let (files, base) = (&args.files[..], given(&args.base));
     let diff = repo.diff(Compared { files, staged: args.staged, base, with_untracked: is_chosen })?;
     let detail = Detail::asked(args.stat_only, is_chosen);
     let view = diff.view(&[], detail, context.call().window(args.offset, usize::MAX))?;

@@ -1,12 +1,12 @@
 use crate::git::History;
 use crate::git::page::Detail;
-use crate::handler::{Outcome, Reply};
+use crate::handler::{Outcome, Reply, given};
 use crate::registry::git_log::{Args, Context, Header, Mode};
 
 pub fn run(context: Context, args: Args) -> Outcome<Header> {
     let repo = context.read().git(&args.path)?;
     let (page, header) =
-        match repo.history(args.revision.as_deref(), &args.files, args.offset, args.limit + 1)? {
+        match repo.history(given(&args.revision), &args.files, args.offset, args.limit + 1)? {
             History::Commits(lines) => {
                 let mut page = context.call().window(0, args.limit).page(lines);
                 page.next_offset = page.next_offset.map(|next| args.offset + next);

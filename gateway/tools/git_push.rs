@@ -1,9 +1,9 @@
 use crate::git::{PushRequest, Pushed};
-use crate::handler::{Outcome, Reply};
+use crate::handler::{Outcome, Reply, given};
 use crate::registry::git_push::{Args, Context, Header};
 
 pub fn run(context: Context, args: Args) -> Outcome<Header> {
-    let (remote, branch) = (args.remote.as_deref(), args.branch.as_deref());
+    let (remote, branch) = (given(&args.remote), given(&args.branch));
     let request = PushRequest { remote, branch, set_upstream: args.set_upstream, is_dry: args.dry_run };
     let (Pushed { remote, branch, commit, commits, secrets, text }, warning) =
         context.publish().push(&args.path, &request)?;

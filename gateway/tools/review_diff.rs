@@ -1,5 +1,5 @@
 use crate::git::Compared;
-use crate::handler::{Outcome, Reply};
+use crate::handler::{Outcome, Reply, given};
 use crate::registry::review_diff::{Args, Context, FocusItem, Header};
 use crate::review::{Focus, review};
 
@@ -13,7 +13,7 @@ pub fn run(context: Context, args: Args) -> Outcome<Header> {
         FocusItem::Dependencies => Focus::Dependencies,
     });
     let repo = context.read().git(&args.path)?;
-    let base = Some(args.base.as_deref().unwrap_or("HEAD"));
+    let base = Some(given(&args.base).unwrap_or("HEAD"));
     let diff = repo.diff(Compared { files: &[], staged: args.staged, base, with_untracked: true })?;
     let findings = review(&diff, &focus.collect::<Vec<_>>())?;
     let page = context.call().window(args.offset, args.limit).page(findings.iter().map(ToString::to_string));

@@ -3,7 +3,7 @@ use std::time::Duration;
 use crate::Code;
 use crate::browser::{Area, View};
 use crate::capability::Manner;
-use crate::handler::{Media, Outcome, Reply};
+use crate::handler::{Media, Outcome, Reply, given};
 use crate::registry::screenshot::{Args, Context, Header};
 use crate::workspace::media::fit_image;
 
@@ -47,9 +47,4 @@ pub fn run(context: Context, args: Args) -> Outcome<Header> {
     };
     let media = Media { mime_type: image.mime_type, bytes: image.bytes };
     Ok(Reply::new(header, shot.problems.text(context.call().body_budget())).with_media(media))
-}
-
-/// Some clients send an empty string for an argument that they leave out.
-fn given(argument: &Option<String>) -> Option<&str> {
-    argument.as_deref().filter(|text| !text.trim().is_empty())
 }

@@ -238,6 +238,13 @@ impl Connection {
         self.closed.cancel();
     }
 
+    /// Closes it for a fault of the server's, which may still hold a session for it.
+    pub fn abandon(self: &Arc<Self>, problem: impl Into<String>) {
+        self.close(problem);
+        let connection = self.clone();
+        tokio::spawn(async move { connection.end_session().await });
+    }
+
     pub fn close(&self, problem: impl Into<String>) {
         let problem = problem.into();
         self.retire(problem.clone());

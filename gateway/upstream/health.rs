@@ -144,7 +144,7 @@ impl Tail {
 
     pub fn text(&self) -> String {
         let (bytes, mut values) = self.0.lock().clone();
-        let text = String::from_utf8_lossy(&strip_ansi_escapes::strip(bytes)).into_owned();
+        let text = crate::process::plain_text(&bytes);
         values.retain(|value| value.len() >= SHORTEST_SECRET && !value.starts_with('/'));
         let text = values.iter().fold(text, |text, value| text.replace(value, "***"));
         let text = secrets::mask(&text);

@@ -92,13 +92,14 @@ impl Connection {
         if !is_declared && list != List::Tools {
             return Ok(Vec::new());
         }
+        let may_have_none = !is_declared && offer.items(list).is_empty();
         let (mut items, mut cursors, mut params) = (Vec::new(), HashSet::new(), Object::default());
         loop {
             let page = match self.request(Request::new(list.method(), params), patience).await {
-                Err(Failure::Rpc(error)) if error.code == METHOD_NOT_FOUND || !is_declared => {
+                Err(Failure::Rpc(error)) if error.code == METHOD_NOT_FOUND || may_have_none => {
                     return Ok(items);
                 }
-                Err(Failure::Timeout(_)) if !is_declared => return Ok(items),
+                Err(Failure::Timeout(_)) if may_have_none => return Ok(items),
                 page => page?,
             };
             let page = Members::of(&page).unwrap_or_default();

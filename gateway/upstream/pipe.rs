@@ -19,7 +19,7 @@ use super::health::Tail;
 use super::inbound::own_id;
 use super::{Surroundings, Upstream};
 use crate::config::expand_home;
-use crate::config::servers::{Command, expand, legal_name, variable};
+use crate::config::servers::{Command, expand, legal_name, substituted_values, variable};
 use crate::process::{self, Child, Inherit, Io, Launch};
 use crate::protocol::members::as_line;
 use crate::workspace::real_path;
@@ -125,7 +125,9 @@ fn describe(
     for (name, value) in &command.env {
         variables.push((name, expand(value)?));
     }
-    tail.begin(variables.iter().map(|(_, value)| value.clone()).collect());
+    let texts = command.args.iter().chain(command.env.iter().map(|(_, text)| text));
+    let substituted = texts.flat_map(|text| substituted_values(text));
+    tail.begin(variables.iter().map(|(_, value)| value.clone()).chain(substituted).collect());
     let args = command.args.iter().map(|argument| expand(argument)).collect::<Result<Vec<_>, _>>()?;
     Ok(Launch::new(program)
         .args(args)
@@ -162,7 +164,10 @@ async fn read_lines(connection: Arc<Connection>, stdout: Receiver, tail: Arc<Tai
         for end in memchr::memchr_iter(b'\n', &buffer[searched..]).map(|offset| searched + offset) {
             let line = &buffer[start..end];
             if std::mem::take(&mut is_oversized) || line.len() > limit {
-                edge_id(line).into_iter().for_each(|id| connection.settle(id, Err(Failure::TooLarge(limit))));
+                edge_id(line)
+                    .filter(|_| !is_request(line))
+                    .into_iter()
+                    .for_each(|id| connection.settle(id, Err(Failure::TooLarge(limit))));
             } else if !connection.receive(&text(line), None) && !line.trim_ascii().is_empty() {
                 tail.add(&buffer[start..=end]);
                 if let Some(id) = broken_reply_id(line) {
@@ -213,6 +218,13 @@ fn broken_reply_id(line: &[u8]) -> Option<u64> {
         LazyLock::new(|| Regex::new(r#"^\s*\{[^{\[]*?"(result|error)"\s*:"#).expect("a regex"));
     let is_ours = memchr::memmem::find(line, b"\"jsonrpc\"").is_some();
     (is_ours && RESPONSE.is_match(line)).then(|| edge_id(line)).flatten()
+}
+
+/// A server's own requests have ids too, which may equal those of the gateway's.
+fn is_request(line: &[u8]) -> bool {
+    static REQUEST: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"^\s*\{[^{\[]*?"method"\s*:"#).expect("a regex"));
+    REQUEST.is_match(&line[..line.len().min(EDGE)])
 }
 
 /// A response's id comes either before its result or after it.

@@ -1,7 +1,7 @@
 //! Has a server report changes to its lists and resources, anew after each restart.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
@@ -12,6 +12,7 @@ use crate::protocol::members::{Object, quote};
 
 const FOREVER: Duration = Duration::from_secs(24 * 60 * 60);
 const RETRY_TIME: Duration = Duration::from_secs(2);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// One resource that clients have subscribed to.
 #[derive(Default)]
@@ -84,14 +85,22 @@ impl Upstream {
 
 impl Connection {
     async fn hold_stream(self: Arc<Self>, filter: Value) {
+        let mut pause = RETRY_TIME;
         while !self.closed.is_cancelled() {
             let params = Object::default().with("notifications", &filter.to_string());
-            let mut stream = self.send(Request::new("subscriptions/listen", params));
+            let (mut stream, opened) =
+                (self.send(Request::new("subscriptions/listen", params)), Instant::now());
             stream.cancels_on_drop = true;
-            if let Err(Failure::Rpc(_) | Failure::Status(400..500, _)) = stream.reply(FOREVER).await {
-                return;
+            match stream.reply(FOREVER).await {
+                Err(Failure::Status(408 | 429, _)) => {}
+                Err(Failure::Rpc(_) | Failure::Status(400..500, _)) => return,
+                _ => {}
             }
-            tokio::time::sleep(RETRY_TIME).await;
+            if opened.elapsed() > LONGEST_PAUSE {
+                pause = RETRY_TIME;
+            }
+            tokio::time::sleep(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
             // Something may have changed while nobody listened.
             self.lists_changed.notify_one();
         }

@@ -322,37 +322,46 @@ impl Upstream {
     }
 
     async fn keep_lists(self: &Arc<Self>, connection: &Arc<Connection>) {
+        let mut retry = Duration::ZERO;
         loop {
-            self.refresh(connection).await;
+            let is_whole = self.refresh(connection).await;
             sleep(REFRESH_PAUSE).await;
+            retry = if is_whole { Duration::ZERO } else { (retry * 2).clamp(FIRST_BACKOFF, REMOTE_REFRESH) };
             match self.launch {
+                _ if !is_whole => drop(timeout(retry, connection.lists_changed.notified()).await),
                 Launch::Remote(_) => drop(timeout(REMOTE_REFRESH, connection.lists_changed.notified()).await),
                 Launch::Command(_) => connection.lists_changed.notified().await,
             }
         }
     }
 
-    /// Each list is published as it arrives, so a slow one holds up no other.
-    async fn refresh(self: &Arc<Self>, connection: &Arc<Connection>) {
+    /// Each list is published as it arrives, so a slow one holds up no other. Returns whether all arrived.
+    async fn refresh(self: &Arc<Self>, connection: &Arc<Connection>) -> bool {
         let (before, patience) = (self.offer(), self.startup_time());
-        let fetch = async |list: List| match connection.fetch(list, &before, patience).await {
-            Ok(items) => {
-                self.publish(|offer| offer.lists[list as usize] = Some(items.into()));
-                if list == List::Tools {
-                    self.state.send_modify(|state| (state.has_listed, state.problem) = (true, None));
+        let fetch = async |list: List| {
+            let fetched = connection.fetch(list, &before, patience).await;
+            let has_arrived = fetched.is_ok();
+            match fetched {
+                Ok(items) => {
+                    self.publish(|offer| offer.lists[list as usize] = Some(items.into()));
+                    if list == List::Tools {
+                        self.state.send_modify(|state| (state.has_listed, state.problem) = (true, None));
+                    }
                 }
+                Err(_) if before.is_known(list) || connection.closed.is_cancelled() => {}
+                Err(failure) if list == List::Tools => {
+                    connection.abandon(format!("it cannot list its tools: {failure}"))
+                }
+                Err(_) => self.publish(|offer| offer.lists[list as usize] = Some([].into())),
             }
-            Err(_) if before.is_known(list) || connection.closed.is_cancelled() => {}
-            Err(failure) if list == List::Tools => {
-                connection.close(format!("it cannot list its tools: {failure}"))
-            }
-            Err(_) => self.publish(|offer| offer.lists[list as usize] = Some([].into())),
+            has_arrived
         };
-        join_all(List::ALL.map(fetch)).await;
+        let arrivals = join_all(List::ALL.map(fetch)).await;
         let upstream = self.clone();
         if self.state.borrow().has_listed {
             let _ = tokio::task::spawn_blocking(move || upstream.save()).await;
         }
+        !arrivals.contains(&false)
     }
 
     async fn check_on_request(&self, connection: &Arc<Connection>) {
@@ -363,9 +372,11 @@ impl Upstream {
                 self.surroundings.settings().servers.get(&self.name).map(|server| server.tool_time);
             let patience = tool_time.unwrap_or(PING_TIME).clamp(SHORT_WAIT * 2, PING_TIME);
             match connection.request(Request::new(method, Object::default()), patience).await {
-                Err(Failure::Timeout(_)) => return connection.close("it stopped answering"),
+                Err(Failure::Timeout(_)) => return connection.abandon("it stopped answering"),
                 _ => self.set_phase(Phase::Ready(connection.clone())),
             }
+            // Any that came meanwhile have not reached the server.
+            self.renew_subscriptions(connection).await;
         }
     }
 }

@@ -175,3 +175,11 @@ fn configuration_beside_a_project_or_seen_from_home_needs_no_approval() {
         assert!(profile(folder, config).contains("safe"));
     }
 }
+
+#[test]
+fn a_page_size_for_an_unknown_tool_is_an_error() {
+    let site = Site::new();
+    site.flow("page_sizes:\n  tools:\n    gerp: 5\n");
+    let ran = site.run(&["call", "list_projects"]);
+    assert!(!ran.success && ran.stderr.contains("gateway-flow.yaml:3"), "{}", ran.stderr);
+}

@@ -4,6 +4,7 @@
 use serde_json::json;
 
 use crate::support::{Http, Served, Site};
+use crate::upstreams::{configure, table, text as text_of};
 
 const CLIENTS: usize = 100;
 
@@ -22,6 +23,11 @@ fn work(client: &Http, me: usize, rounds: std::ops::Range<usize>) {
                 client.call("git_status", json!({ "path": format!("client{me}") })).ok().header["clean"],
                 false
             ),
+            step if step % 10 == 9 => {
+                let mark = format!("{me}-{round}");
+                let call = json!({ "name": "up__echo", "arguments": { "text": mark } });
+                assert!(text_of(&client.request("tools/call", call)).contains(&mark));
+            }
             step if step % 5 == 1 => assert_eq!(
                 client.call("grep", json!({ "query": text })).ok().body,
                 format!("{path}\n1:{text}")
@@ -70,6 +76,7 @@ fn a_hundred_clients_get_their_own_replies_and_nothing_piles_up() {
     let site = Site::new();
     site.init_git();
     site.flow("limits: { jobs: 100 }");
+    configure(&site, &table("up", &[], ""));
     let served = site.serve(&[]);
     let clients: Vec<Http> = (0..CLIENTS).map(|_| served.client()).collect();
     let share = calls / CLIENTS / 3;

@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 use rustix::event::PollFlags;
 
-use super::clean::{Cleaner, render};
 use super::transcript::Transcript;
 use crate::control::Control;
 use crate::error::About;
+use crate::process::clean::{Cleaner, render};
 use crate::process::collect::{Finished, TICK, write_some};
 use crate::process::tree::ready;
 use crate::process::{Exit, Io, Launch, Sandbox, Stopper, spawn};
@@ -70,6 +70,7 @@ pub(super) struct State {
 
 #[derive(Clone)]
 pub struct Ending {
+    pub at: Instant,
     pub exit: Exit,
     pub timed_out: bool,
     pub warning: Option<String>,
@@ -107,7 +108,7 @@ impl Job {
     }
 
     fn finish(&self, Finished { exit, timed_out }: Finished, watch: &dyn Watch) {
-        let ending = Ending { exit, timed_out, warning: watch.warning() };
+        let ending = Ending { at: Instant::now(), exit, timed_out, warning: watch.warning() };
         self.stdin.lock().take();
         let mut state = self.state.lock();
         if state.is_detached {

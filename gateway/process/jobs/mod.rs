@@ -1,12 +1,12 @@
 //! Commands that can outlive their call. A job belongs to a caller, never to a connection.
 
-mod clean;
 mod job;
 mod report;
 mod task;
 mod transcript;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use job::{Ending, Job, Order, Watch};
 use parking_lot::Mutex;
@@ -18,6 +18,8 @@ use transcript::Transcript;
 use crate::config::flow::Limits;
 use crate::store::Store;
 use crate::{Code, Result};
+
+const LONGEST_KEPT: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 pub struct Jobs {
     store: Arc<Store>,
@@ -66,12 +68,16 @@ impl Jobs {
         }
     }
 
-    /// Of a caller's ended jobs, only the newest `limits.jobs` are kept.
+    /// Of a caller's ended jobs, the last `limits.jobs` to end are kept, for a week at most.
     pub fn start(&self, order: Order, limits: &Limits) -> Result<Arc<Job>> {
         let _admission = order.is_background.then(|| self.admission.lock());
         self.check_room(&order.caller, limits)?;
-        let ended = self.of(Some(&order.caller)).into_iter().rev().filter(|job| job.ending().is_some());
-        ended.skip(limits.jobs).for_each(|job| self.forget(&job));
+        let mut ended: Vec<_> =
+            self.of(None).into_iter().filter_map(|job| Some((job.ending()?.at, job))).collect();
+        ended.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
+        let surplus = ended.iter().filter(|(_, job)| job.caller == order.caller).skip(limits.jobs);
+        let old = ended.iter().filter(|(at, _)| at.elapsed() > LONGEST_KEPT);
+        surplus.chain(old).for_each(|(_, job)| self.forget(job));
         let job = Job::start(order, Transcript::new(self.store.clone(), limits.job_log_bytes))?;
         self.all.lock().push(job.clone());
         Ok(job)

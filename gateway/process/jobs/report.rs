@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::clean::render;
 use super::job::{Ending, Job, State};
 use super::transcript::Transcript;
+use crate::process::clean::render;
 use crate::process::testing::{Counts, Digest};
 use crate::{Code, Result};
 
@@ -139,7 +139,7 @@ impl Job {
             (View::Whole, _) => report.show_whole(output, budget),
         }
         report.job_id = (state.is_detached || report.omitted_bytes.is_some()).then(|| self.id.clone());
-        let Some(Ending { exit, timed_out, warning }) = ending else {
+        let Some(Ending { exit, timed_out, warning, .. }) = ending else {
             report.running = Some(true);
             report.next_offset.get_or_insert(output.total() as usize);
             return Ok(report);

@@ -4,6 +4,7 @@ mod content;
 mod disk;
 mod land;
 mod locks;
+mod permanent;
 mod plan;
 mod prepare;
 mod record;
@@ -58,7 +59,7 @@ pub struct Author<'a> {
 
 impl<'a> Author<'a> {
     pub fn owner(bounds: &'a flow::Journal, control: &'a Control) -> Self {
-        Self { caller: "owner", tool: "undo", bounds, control, dry_run: false, permanent: false }
+        Self { caller: crate::caller::OWNER, tool: "undo", bounds, control, dry_run: false, permanent: false }
     }
 }
 
@@ -210,7 +211,7 @@ impl Journal {
                 .load(&change.id, false)
                 .and_then(|loaded| loaded.map(|loaded| self.settle(&loaded, false)).transpose())
             {
-                Ok(_) if record.is_permanent => " Part of this permanent change has been made.".to_owned(),
+                Ok(Some(report)) if record.is_permanent => format!(" After that, {report}."),
                 Ok(_) => " Nothing was changed.".to_owned(),
                 Err(second) => format!(
                     " Taking back the part already made has failed too, and will be tried again: {second}"

@@ -71,14 +71,11 @@ impl Journal {
     pub(super) fn settle(&self, loaded: &Loaded, may_stand: bool) -> Result<String> {
         let Loaded { change, record, pack } = loaded;
         let drafts = record.drafts(&change.id);
-        drafts.iter().for_each(|draft| _ = remove(draft, false));
         let subject = format!("the interrupted change {} ({})", change.id, change.summary);
         if record.is_permanent {
-            finish_removals(&record.steps);
-            return self
-                .mark_done(&change.id)
-                .map(|()| format!("{subject} was permanent, and its deletions are finished"));
+            return self.settle_permanent(loaded, &drafts).map(|fate| format!("{subject} {fate}"));
         }
+        drafts.iter().for_each(|draft| _ = remove(draft, false));
         let mut found = Vec::new();
         for step in &record.steps {
             found.push(progress(step, pack).about(name(&change.root, &step.path.0))?);
@@ -190,14 +187,4 @@ fn is_torn(step: &Step, now: &State, pack: &Content) -> io::Result<bool> {
     };
     let is_possible_length = current.len() == old.len() || (old.len()..=new.len()).contains(&current.len());
     Ok(is_possible_length && follow(follow(follow(0, &old), &new), &old) == current.len())
-}
-
-fn finish_removals(steps: &[Step]) {
-    for step in steps
-        .iter()
-        .rev()
-        .filter(|step| step.after == State::Absent && step.is_untouched(true).unwrap_or(false))
-    {
-        let _ = remove(&step.path.0, step.before.is_folder());
-    }
 }

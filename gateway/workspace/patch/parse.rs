@@ -110,6 +110,7 @@ fn envelope_file<'a>(reader: &mut Reader<'a>) -> Result<Option<FilePatch<'a>>> {
 }
 
 fn plain_file<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
+    let [is_created, is_deleted] = absent_sides(reader);
     let (old, new) = header_names(reader)?;
     let (old, new) = match (old, new) {
         (Some(old), Some(new)) => match old.split_once('/').zip(new.split_once('/')) {
@@ -136,7 +137,22 @@ fn plain_file<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
         .zip(new.as_deref())
         .is_none_or(|(old, new)| is_backup(old, new) || is_backup(new, old));
     let relation = if is_one_file { Relation::Same } else { Relation::Rename };
+    let (old, new) = match (old, new) {
+        (Some(_), new @ Some(_)) if is_created => (None, new),
+        (old @ Some(_), Some(_)) if is_deleted => (old, None),
+        names => names,
+    };
     Ok(FilePatch { old, new, relation, hunks, ..FilePatch::default() })
+}
+
+/// `diff -N` names a missing side all the same, and dates it to the epoch in the local time zone.
+fn absent_sides(reader: &Reader<'_>) -> [bool; 2] {
+    let line = |ahead: usize| reader.lines.get(reader.next + ahead).copied().unwrap_or_default();
+    let is_epoch = |header: &str| {
+        let time = header.split_once('\t').map(|(_, time)| time.trim()).unwrap_or_default();
+        jiff::Timestamp::strptime("%F %T%.f %z", time).is_ok_and(|time| time == jiff::Timestamp::UNIX_EPOCH)
+    };
+    [(0, " -0,0 "), (1, " +0,0 ")].map(|(side, range)| is_epoch(line(side)) && line(2).contains(range))
 }
 
 /// Whether two first folders only tell the sides of a diff apart, as git's `a/` and `b/` do.

@@ -1,6 +1,7 @@
 //! Tokens, OAuth, signing in to upstreams, and the dashboard.
 
 mod consent;
+mod crashes;
 mod dashboard;
 mod fuzz;
 mod login;

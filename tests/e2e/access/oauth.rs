@@ -216,3 +216,16 @@ fn registrations_are_checked_and_limited() {
     let (count, refusal) = answers.enumerate().find(|(_, answer)| answer.status != 201).unwrap();
     assert!(count >= 30 && refusal.is(429).header("retry-after").parse::<u32>().is_ok());
 }
+
+#[test]
+fn unused_refresh_tokens_do_not_crowd_out_the_grace_period() {
+    let gate = Gate::new(&[]);
+    let (client, tokens) = gate.sign_in();
+    gate.sql(
+        "WITH RECURSIVE many(n) AS (SELECT 1 UNION SELECT n + 1 FROM many WHERE n < 200)
+         INSERT INTO secrets SELECT randomblob(32), serial, TRUE, expires - n, NULL FROM many, secrets WHERE is_refresh",
+    );
+    for _ in 0..2 {
+        gate.refresh(&client, &tokens.field("refresh_token")).is(200);
+    }
+}

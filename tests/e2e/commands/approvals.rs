@@ -114,3 +114,16 @@ fn one_caller_cannot_queue_requests_without_end() {
     (0..100).for_each(|number| drop(ask(&mut session, &format!("echo {number}"))));
     session.call("shell_execute", command("true")).fails("BUSY");
 }
+
+#[test]
+fn a_revoked_token_leaves_no_request_to_its_successor() {
+    let site = site();
+    site.write("../config/tools/ship.yaml", "version: 1\nname: ship\ndescription: Runs the true command to publish a release.\neffects: [run, publish]\nvisibility: { profiles: [assisted], compact: listed }\nrun: ['true']\n");
+    let (token, served) = (site.run(&["token", "create", "agent"]).stdout, site.serve(&[]));
+    let ask =
+        |token: &str| served.client_with(token.trim()).call("ship", json!({})).fails("APPROVAL_REQUIRED");
+    assert!(site.run(&["approve", ask(&token).text("approvalId")]).success);
+    site.run(&["token", "revoke", "agent"]);
+    ask(&site.run(&["token", "create", "agent"]).stdout);
+    assert_eq!(site.run(&["log", "--caller", "owner"]).stdout.lines().count(), 2);
+}

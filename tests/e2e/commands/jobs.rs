@@ -104,3 +104,19 @@ fn a_single_call_runs_its_command_to_the_end() {
         site.call("shell_execute", json!({ "command": "sleep 0.5; cat; echo done", "background": true }));
     assert_eq!((reply.header, reply.body.as_str()), (json!({ "exitCode": 0 }), "done"));
 }
+
+#[test]
+fn a_long_job_outlasts_the_shorter_ones_that_ended_before_it() {
+    let site = site();
+    site.flow("limits: { jobs: 2 }");
+    let mut session = site.stdio(&[]);
+    let long = session.background(GATED);
+    for _ in 0..3 {
+        let short = session.background("sleep 0.3");
+        session.job_end(&short);
+    }
+    site.write("go", "");
+    session.job_end(&long);
+    session.call("shell_execute", json!({ "command": "true" })).ok();
+    assert_eq!(session.job_end(&long).header["exitCode"], 5);
+}

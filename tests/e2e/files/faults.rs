@@ -6,7 +6,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::trees::picture;
-use crate::support::{BINARY, Reply, Session, Site, eventually};
+use crate::support::{BINARY, Reply, Session, Site, eventually, kill_rounds};
 
 const FILES: usize = 30;
 
@@ -44,21 +44,39 @@ fn generation(site: &Site) -> usize {
     generation
 }
 
-#[test]
-fn a_kill_at_any_moment_leaves_a_change_whole_or_absent() {
-    let (site, mut random) = (generations(), Rng::with_seed(1));
-    let rounds = std::env::var("KILL_ROUNDS").map_or(25, |rounds| rounds.parse().unwrap());
-    for _ in 0..rounds {
+fn kill_again_and_again(site: &Site, permanent: bool) {
+    let mut random = Rng::with_seed(1);
+    let advance = |from| {
+        let mut call = advance(from);
+        call["arguments"]["permanent"] = permanent.into();
+        call
+    };
+    for _ in 0..kill_rounds() {
         let mut session = site.stdio(&[]);
-        let (acknowledged, started) = (generation(&site) + 1, Instant::now());
+        let (acknowledged, started) = (generation(site) + 1, Instant::now());
         Reply::of(&session.request("tools/call", advance(acknowledged - 1))).ok();
         let time = started.elapsed();
         session.begin("tools/call", advance(acknowledged));
         std::thread::sleep(time.mul_f64(random.f64()));
         drop(session);
         site.call("list_projects", json!({})).ok();
-        assert!((acknowledged..=acknowledged + 1).contains(&generation(&site)));
+        assert!((acknowledged..=acknowledged + 1).contains(&generation(site)));
     }
+}
+
+#[test]
+fn a_kill_at_any_moment_leaves_a_change_whole_or_absent() {
+    kill_again_and_again(&generations(), false);
+}
+
+#[test]
+fn a_kill_at_any_moment_leaves_a_permanent_change_whole_or_absent() {
+    let site = generations();
+    site.flow("journal: { change_bytes: 1000 }");
+    // With no copy kept, a write in place cannot be mended.
+    std::fs::remove_file(site.base.join("twin")).unwrap();
+    std::os::unix::fs::symlink(site.path("f7"), site.base.join("twin")).unwrap();
+    kill_again_and_again(&site, true);
 }
 
 /// The state that a crash leaves when every file but the last has landed.

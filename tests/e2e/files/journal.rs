@@ -151,3 +151,12 @@ fn the_log_has_every_call_without_its_secrets() {
     );
     assert!(entry["durationMs"].is_number() && entry["time"].is_string());
 }
+
+#[test]
+fn the_log_has_no_content_that_came_encoded_in_a_string() {
+    let site = Site::with(&[("a", "before")]);
+    let edits = json!([{ "oldText": "before", "newText": "private words" }]).to_string();
+    site.call("edit_file", json!({ "path": "a", "edits": edits })).ok();
+    let log = site.run(&["log"]).stdout;
+    assert!(log.contains("(13 bytes)") && !log.contains("private"), "{log}");
+}

@@ -210,3 +210,19 @@ fn no_part_of_a_patch_is_dropped_or_lands_in_a_guessed_place() {
     )
     .fails("INVALID_ARGUMENT");
 }
+
+#[test]
+fn a_diff_of_two_folders_creates_and_deletes() {
+    let site = Site::with(&[
+        ("gone", "1\n"),
+        ("emptied", "2\n"),
+        ("../old/gone", "1\n"),
+        ("../old/emptied", "2\n"),
+        ("../new/emptied", ""),
+        ("../new/made", "3\n"),
+    ]);
+    let diff =
+        site.program("diff").current_dir(&site.base).env("TZ", "EST5").args(["-ruN", "old", "new"]).output();
+    site.call("apply_patch", json!({ "patch": String::from_utf8(diff.unwrap().stdout).unwrap() })).ok();
+    assert_eq!(picture(&site.root), picture(&site.base.join("new")));
+}

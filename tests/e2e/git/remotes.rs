@@ -182,3 +182,16 @@ fn a_fetch_moves_tracking_refs_and_tags_as_git_would() {
         assert_eq!(sh(&site, "git fsck --no-progress 2>&1; git fetch --prune 2>&1"), "");
     }
 }
+
+#[test]
+fn a_secret_is_found_in_a_file_that_a_later_commit_restores() {
+    let site = with_remote();
+    for (comment, message) in [("a", "Pay"), ("b", "Reword"), ("a", "Revert")] {
+        site.write("pay.js", format!("{}\n// {comment}\n", stripe_key(1)));
+        commit(&site, message);
+    }
+    assert_eq!(
+        site.call("git_push", json!({ "dryRun": true, "remote": "", "branch": "" })).ok().header["secrets"],
+        1
+    );
+}

@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::support::eventually;
 
 #[test]
 fn adding_all_leaves_out_untracked_withheld_files() {
@@ -79,6 +80,33 @@ fn a_hook_that_changes_the_set_up_is_flagged() {
     assert!(
         made.text("warning").contains("git config of") && site.run(&["log"]).stdout.contains("git config of")
     );
+}
+
+#[test]
+fn a_hook_of_a_nested_repository_is_watched_too() {
+    let site = repository(&[]);
+    sh(&site, "git init -q inner");
+    script(&site, "inner/.git/hooks/post-commit", "git config alias.st '!true'");
+    let made = site.call("git_commit", json!({ "path": "inner", "message": "Try", "allowEmpty": true })).ok();
+    assert!(made.text("warning").contains("git config of `project/inner`"), "{made:?}");
+}
+
+#[test]
+fn a_commit_that_is_cancelled_before_its_signature_does_not_stay() {
+    let site = repository(&[]);
+    script(&site, ".git/hooks/post-commit", "touch committed; sleep 60");
+    sh(&site, "git config commit.gpgSign true");
+    let (head, mut session) = (site.git(&["rev-parse", "HEAD"]), site.stdio(&[]));
+    let id = session.begin(
+        "tools/call",
+        json!({ "name": "git_commit", "arguments": { "message": "Try", "allowEmpty": true } }),
+    );
+    eventually("the commit", || site.path("committed").exists().then_some(()));
+    session.send(
+        json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": id } }),
+    );
+    session.close();
+    assert_eq!(site.git(&["rev-parse", "HEAD"]), head);
 }
 
 fn sign_with_ssh(site: &Site) {

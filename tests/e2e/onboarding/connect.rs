@@ -238,3 +238,15 @@ fn yaml_with_no_settings_takes_the_entry() {
     write(&site, &["hermes"]);
     assert!(parse("yaml", &site.read("../home/.hermes/config.yaml"))["mcp_servers"]["toolgate"].is_object());
 }
+
+#[test]
+fn a_profile_is_kept_when_an_entry_is_rewritten_or_changes_transport() {
+    let site = Site::new();
+    write(&site, &["cursor", "--profile", "safe"]);
+    for _ in 0..2 {
+        write(&site, &["cursor", "--stdio"]);
+        assert!(site.read("../home/.cursor/mcp.json").contains(r#""safe""#));
+    }
+    write(&site, &["cursor"]);
+    assert_eq!(site.run(&["token", "list"]).stdout.matches("safe").count(), 2);
+}

@@ -209,6 +209,11 @@ pub fn fuzz_rounds(usual: usize) -> usize {
     std::env::var("FUZZ_ROUNDS").map_or(usual, |rounds| rounds.parse().unwrap())
 }
 
+/// `KILL_ROUNDS` makes a test of crashes run for longer.
+pub fn kill_rounds() -> usize {
+    std::env::var("KILL_ROUNDS").map_or(25, |rounds| rounds.parse().unwrap())
+}
+
 /// `text` with a few of its words or marks replaced by `pieces`.
 pub fn mangle(text: &str, pieces: &[&str], random: &mut fastrand::Rng) -> String {
     let mut parts: Vec<&str> = text

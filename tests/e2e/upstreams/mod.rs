@@ -23,11 +23,11 @@ fn fixture() -> String {
 }
 
 /// The table of a fixture on stdio.
-fn table(name: &str, args: &[&str], more: &str) -> String {
+pub fn table(name: &str, args: &[&str], more: &str) -> String {
     format!("[mcp_servers.{name}]\ncommand = {}\nargs = {}\n{more}\n", json!(fixture()), json!(args))
 }
 
-fn configure(site: &Site, servers: &str) {
+pub fn configure(site: &Site, servers: &str) {
     site.write("../config/new.toml", servers);
     std::fs::rename(site.path("../config/new.toml"), site.path("../config/mcp-servers.toml")).unwrap();
 }
@@ -64,7 +64,7 @@ fn call_of(tool: &str, arguments: Value) -> Value {
 }
 
 #[track_caller]
-fn text(response: &Value) -> &str {
+pub fn text(response: &Value) -> &str {
     response["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no text in {response}"))
 }
 

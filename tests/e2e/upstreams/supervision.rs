@@ -195,3 +195,39 @@ fn a_slow_start_or_an_ignored_probe_still_finds_the_right_generation() {
     assert_eq!(session.call("slow__status", json!({})).ok().header["isModern"], true);
     session.call("deaf__t", json!({})).ok();
 }
+
+#[test]
+fn a_list_that_fails_once_is_asked_for_again_and_the_known_one_stays() {
+    let site = Site::new();
+    let server = r#"while read -r line; do
+        id=$(echo "$line" | grep -o '"id":[0-9]*' | head -n 1)
+        case $line in
+            *'"initialize"'*) result='"result":{"protocolVersion":"2024-11-05","capabilities":{}}' ;;
+            *tools/list*) result=$(cat "$0"); echo >> "$0.asked" ;;
+            *) result='"error":{"code":-32601,"message":"Unknown."}' ;;
+        esac
+        [ -z "$id" ] || echo "{\"jsonrpc\":\"2.0\",$id,$result}"
+    done"#;
+    configure(
+        &site,
+        &format!("[mcp_servers.up]\ncommand = 'sh'\nargs = {}\n", json!(["-c", server, site.path("list")])),
+    );
+    let offer = |name: &str| site.write("list", format!(r#""result":{{"tools":[{{"name":"{name}"}}]}}"#));
+    offer("first");
+    warm(&site);
+    site.write("list", r#""error":{"code":-32603,"message":"Busy."}"#);
+    let (asked, mut session) = (lines_in(&site.path("list.asked")), site.stdio(&[]));
+    eventually("a second try", || (lines_in(&site.path("list.asked")) > asked + 1).then_some(()));
+    assert!(names(&session.tools()).contains(&"up__first"));
+    offer("second");
+    eventually("the new list", || names(&session.tools()).contains(&"up__second").then_some(()));
+}
+
+#[test]
+fn a_variable_in_an_argument_is_masked_in_what_a_server_prints() {
+    let mut site =
+        site_with("[mcp_servers.up]\ncommand = 'sh'\nargs = ['-c', 'echo refused $0 >&2', '--key=${KEY}']\n");
+    site.env.push(("KEY".to_owned(), "plain words only".to_owned()));
+    let body = site.call("up__any", json!({})).fails("UPSTREAM_UNAVAILABLE").body;
+    assert!(body.contains("refused --key=***"), "{body}");
+}

@@ -58,6 +58,14 @@ impl Cleaner {
     }
 }
 
+/// What a terminal would show of a whole output.
+pub fn plain_text(output: &[u8]) -> String {
+    let (mut cleaner, mut text) = (Cleaner::default(), String::new());
+    cleaner.push(output, |piece| text += piece);
+    cleaner.finish(|piece| text += piece);
+    render(&text)
+}
+
 /// How many bytes at the end are the start of a character.
 fn unfinished(bytes: &[u8]) -> usize {
     let is_start = |count: &usize| {
