@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs, process};
 
 use toolgate_manifest::{Checked, Diagnostic, Rules, Source, check_library, check_sources, yaml};
@@ -12,6 +13,8 @@ const MANIFESTS: &str = "manifests/tools";
 const LIBRARY: [&str; 3] = ["manifests", "manifests/resources", "manifests/prompts"];
 const FLOW: &str = "config/gateway-flow.yaml";
 const HANDLERS: &str = "gateway/tools";
+/// A megabyte less to read at each start.
+const PACKED_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -20,9 +23,10 @@ fn main() {
     println!("cargo::rerun-if-changed=manifests");
     println!("cargo::rerun-if-changed={HANDLERS}");
     println!("cargo::rerun-if-changed={FLOW}");
-    if loader_takes_packed_relocations() {
-        // A megabyte less to read at each start.
-        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    if env::var("PROFILE").is_ok_and(|profile| profile == "release")
+        && packed_relocations_work().unwrap_or(false)
+    {
+        println!("cargo::rustc-link-arg-bins={PACKED_RELOCATIONS}");
     }
     if let Err(error) = generate() {
         eprintln!("{error}");
@@ -30,14 +34,22 @@ fn main() {
     }
 }
 
-/// As glibc's does from 2.36 on. Only a build for this machine can tell.
-fn loader_takes_packed_relocations() -> bool {
-    let answer = process::Command::new("getconf").arg("GNU_LIBC_VERSION").output();
-    let answer =
-        answer.map(|answer| String::from_utf8_lossy(&answer.stdout).into_owned()).unwrap_or_default();
-    let minor = answer.trim().strip_prefix("glibc 2.").and_then(|minor| minor.parse::<u32>().ok());
-    let is_native = |target: String| target.ends_with("-linux-gnu") && env::var("HOST") == Ok(target);
-    env::var("TARGET").is_ok_and(is_native) && minor.is_some_and(|minor| minor >= 36)
+/// They take glibc 2.36, and some linkers make a program of them that cannot start. So this tries one.
+fn packed_relocations_work() -> Result<bool> {
+    if env::var("HOST")? != env::var("TARGET")? || env::var("CARGO_CFG_TARGET_ENV")? != "gnu" {
+        return Ok(false);
+    }
+    let probe = Path::new(&env::var("OUT_DIR")?).join("probe");
+    fs::write(probe.with_extension("rs"), "fn main() {}")?;
+    let mut compiler = Command::new(env::var("RUSTC")?);
+    compiler.args(env::var("CARGO_ENCODED_RUSTFLAGS")?.split_terminator('\x1f'));
+    compiler.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    compiler
+        .arg(format!("-Clink-arg={PACKED_RELOCATIONS}"))
+        .arg(probe.with_extension("rs"))
+        .arg("-o")
+        .arg(&probe);
+    Ok(compiler.output()?.status.success() && Command::new(probe).output()?.status.success())
 }
 
 fn generate() -> Result<()> {
