@@ -9,6 +9,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+pub const TOKEN: &str = "token-of-the-benchmark";
+
 pub struct Bench {
     pub corpus: PathBuf,
     /// Holds `config/`, `state/` and whatever a group makes.
@@ -43,9 +45,19 @@ impl Bench {
     }
 }
 
+/// A process that ends with this value.
+pub struct Running(pub Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
 /// An MCP server on stdio.
 pub struct Client {
-    pub child: Child,
+    child: Running,
     output: BufReader<ChildStdout>,
 }
 
@@ -54,7 +66,7 @@ impl Client {
         let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
         let mut child = spawned.with_context(|| format!("cannot start {:?}", command.get_program()))?;
         let output = BufReader::with_capacity(1 << 16, child.stdout.take().context("no stdout")?);
-        let mut client = Self { child, output };
+        let mut client = Self { child: Running(child), output };
         let info = json!({ "name": "bench", "version": "1" });
         client.request(
             "initialize",
@@ -65,7 +77,7 @@ impl Client {
     }
 
     fn send(&mut self, line: &str) -> Result<()> {
-        Ok(self.child.stdin.as_mut().context("no stdin")?.write_all(line.as_bytes())?)
+        Ok(self.child.0.stdin.as_mut().context("no stdin")?.write_all(line.as_bytes())?)
     }
 
     /// The result, and the time from the request's first byte to the response's last.
@@ -86,36 +98,38 @@ impl Client {
         }
     }
 
+    pub fn attempt(&mut self, tool: &str, arguments: &Value) -> Result<Called> {
+        let (result, time) = self.request("tools/call", json!({ "name": tool, "arguments": arguments }))?;
+        Ok(Called::of(&result, time))
+    }
+
     /// A call that has to succeed.
     pub fn call(&mut self, tool: &str, arguments: Value) -> Result<Called> {
-        let (result, time) = self.request("tools/call", json!({ "name": tool, "arguments": arguments }))?;
-        let text = result["content"][0]["text"].as_str().unwrap_or_default().to_owned();
-        ensure!(result["isError"] != true, "{tool}: {text}");
-        Ok(Called { text, time })
+        let called = self.attempt(tool, &arguments)?;
+        ensure!(!called.is_error, "{tool}: {}", called.text);
+        Ok(called)
     }
 
     /// A memory figure of the process in MiB: `VmRSS` for now, `VmHWM` for the peak.
     pub fn memory(&self, field: &str) -> Result<f64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.0.id()))?;
         let line = status.lines().find(|line| line.starts_with(field)).context("no such figure")?;
         Ok(line.split_whitespace().nth(1).unwrap_or_default().parse::<f64>()? / 1024.0)
-    }
-}
-
-impl Drop for Client {
-    fn drop(&mut self) {
-        drop(self.child.stdin.take());
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }
 
 pub struct Called {
     pub text: String,
     pub time: Duration,
+    is_error: bool,
 }
 
 impl Called {
+    pub fn of(result: &Value, time: Duration) -> Self {
+        let text = result["content"][0]["text"].as_str().unwrap_or_default().to_owned();
+        Self { text, time, is_error: result["isError"] == true }
+    }
+
     pub fn header(&self) -> Value {
         serde_json::from_str(self.text.lines().next().unwrap_or_default()).unwrap_or_default()
     }
@@ -128,9 +142,12 @@ impl Called {
 /// The median of `runs` timings, after one that warms the caches.
 pub fn median(runs: usize, mut timed: impl FnMut() -> Result<Duration>) -> Result<Duration> {
     timed()?;
-    let mut times = (0..runs).map(|_| timed()).collect::<Result<Vec<_>>>()?;
-    times.sort();
-    Ok(times[runs / 2])
+    Ok(middle((0..runs).map(|_| timed()).collect::<Result<_>>()?))
+}
+
+pub fn middle<T: Ord>(mut figures: Vec<T>) -> T {
+    figures.sort();
+    figures.swap_remove(figures.len() / 2)
 }
 
 /// Runs a program to its end. Exit code 1 passes, since `rg` uses it for "no match".
@@ -146,7 +163,11 @@ pub fn output(command: &mut Command) -> Result<Called> {
         "{command:?}: {}",
         String::from_utf8_lossy(&output.stderr)
     );
-    Ok(Called { text: String::from_utf8_lossy(&output.stdout).into_owned(), time })
+    Ok(Called {
+        text: String::from_utf8_lossy(&output.stdout).into_owned(),
+        time,
+        is_error: !output.status.success(),
+    })
 }
 
 /// A row whose ratio is how many times faster toolgate is.

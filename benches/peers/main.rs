@@ -6,9 +6,11 @@ mod commands;
 mod files;
 mod git;
 pub mod harness;
+mod http;
 mod proxy;
 mod screenshot;
 mod search;
+mod survey;
 
 use std::path::PathBuf;
 
@@ -26,6 +28,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("commands", commands::run),
     ("proxy", proxy::run),
     ("screenshot", screenshot::run),
+    ("survey", survey::run),
 ];
 
 fn main() -> Result<()> {

@@ -3,18 +3,17 @@
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::harness::{Bench, compare, row};
+use crate::harness::{Bench, Running, TOKEN, compare, middle, row};
 
 /// Makes this executable the upstream server.
 pub const ECHO_FLAG: &str = "--echo-server";
-const TOKEN: &str = "token-of-the-benchmark";
 const CONNECTIONS: usize = 16;
 const ROUND: Duration = Duration::from_secs(1);
 const ROUNDS: usize = 5;
@@ -63,11 +62,6 @@ pub fn run(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-fn middle<T: Ord>(mut figures: Vec<T>) -> T {
-    figures.sort();
-    figures.swap_remove(figures.len() / 2)
-}
-
 fn free_port() -> Result<u16> {
     Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
 }
@@ -83,7 +77,7 @@ fn stay_on_one_core() -> Result<()> {
 }
 
 struct Gateway {
-    child: Child,
+    child: Running,
     port: u16,
     path: &'static str,
 }
@@ -91,11 +85,11 @@ struct Gateway {
 impl Gateway {
     fn start(mut command: Command, port: u16, path: &'static str) -> Result<Self> {
         let spawned = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-        let child = spawned.with_context(|| format!("cannot start {:?}", command.get_program()))?;
+        let child = Running(spawned.with_context(|| format!("cannot start {:?}", command.get_program()))?);
         let (mut gateway, deadline) = (Self { child, port, path }, Instant::now() + Duration::from_secs(20));
         while TcpStream::connect(("127.0.0.1", port)).is_err() {
             ensure!(
-                gateway.child.try_wait()?.is_none() && Instant::now() < deadline,
+                gateway.child.0.try_wait()?.is_none() && Instant::now() < deadline,
                 "{command:?} does not listen"
             );
             std::thread::sleep(Duration::from_millis(20));
@@ -130,13 +124,6 @@ impl Gateway {
             times.push(started.elapsed());
         }
         Ok(middle(times))
-    }
-}
-
-impl Drop for Gateway {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }
 

@@ -3,12 +3,13 @@
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::harness::{Bench, Called, Client, compare, median, output, row};
+use crate::http::HttpClient;
 
 const QUERIES: usize = 25;
 /// What toolgate leaves out and ripgrep does not, as far as the corpus has any.
@@ -187,6 +188,31 @@ pub fn run(bench: &Bench) -> Result<()> {
         compare(&format!("Find `{glob}`"), ours, "`rg --files`", theirs, "20×");
     }
     row("Memory with the corpus indexed", &format!("{:.0} MiB", gateway.memory("VmRSS")?), "", "", "200 MiB");
+    drop(gateway);
+    beside_a_slow_search(bench, &no_literal, files[0])
+}
+
+/// One client's small reads, while another's search keeps every core busy.
+fn beside_a_slow_search(bench: &Bench, slow: &Query, file: &str) -> Result<()> {
+    let (_gateway, reader) = HttpClient::start(bench, &bench.corpus)?;
+    let (searcher, arguments) = (reader.another(), slow.arguments.clone());
+    let read = || {
+        std::thread::sleep(Duration::from_millis(2));
+        let called = reader.call("read", &json!({ "path": file }))?;
+        ensure!(called.header()["version"].is_string(), "{}", called.text);
+        Ok(called.time)
+    };
+    let alone = (0..500).map(|_| read()).collect::<Result<Vec<_>>>()?;
+    let search =
+        std::thread::spawn(move || (0..3).try_for_each(|_| searcher.call("grep", &arguments).map(drop)));
+    let beside = std::iter::from_fn(|| (!search.is_finished()).then(read)).collect::<Result<Vec<_>>>()?;
+    search.join().ok().context("the searcher panicked")??;
+    let [alone, beside] = [alone, beside].map(|mut times| {
+        times.sort();
+        format!("{:.1?}, {:.1?}", times[times.len() / 2], times[times.len() * 99 / 100])
+    });
+    let work = "Small read over HTTP beside a slow search: median, 99th percentile";
+    row(work, &beside, &format!("alone {alone}"), "", "no delay");
     Ok(())
 }
 
