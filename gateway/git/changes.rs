@@ -101,8 +101,40 @@ impl Repo<'_> {
         Ok(changes.into_values().filter_map(counted).collect())
     }
 
+    /// In the whole project, with both names of a rename.
+    pub(super) fn changed_names(&self, sides: Sides) -> Result<Vec<BString>> {
+        let output =
+            self.compare(sides, &["--name-only", "-z", "--no-renames"], std::slice::from_ref(&self.area))?;
+        Ok(fields(&output).map(BString::from).collect())
+    }
+
+    /// Compares only the files that the status lists, or that commits since `base` have changed.
+    pub(super) fn changes_from(
+        &self,
+        base: Oid,
+        known: &Known,
+        selection: &[BString],
+    ) -> Result<Vec<Change>> {
+        let (Some(index), Some(head)) = (&known.index, known.revision.head) else {
+            return self.changes(Sides::TreeToWorkTree(base), selection);
+        };
+        let mut paths =
+            if base == head { Vec::new() } else { self.changed_names(Sides::TreeToTree(base, head))? };
+        let listed = known.entries.tracked.iter().flat_map(|(path, entry)| entry.from.iter().chain([path]));
+        paths.extend(listed.chain(&index.submodules).cloned());
+        paths.retain(|path| is_selected(path, selection));
+        match paths.len() {
+            0 => Ok(Vec::new()),
+            count => self.changes(
+                Sides::TreeToWorkTree(base),
+                if count > MOST_PATHSPECS { selection } else { &paths },
+            ),
+        }
+    }
+
     /// Compares only the files that the status lists and that were touched since they were last compared.
     pub(super) fn unstaged_changes(&self, known: &mut Known, selection: &[BString]) -> Result<Vec<Change>> {
+        let Some(index) = &known.index else { return self.changes(Sides::IndexToWorkTree, selection) };
         let listed = known
             .entries
             .tracked
@@ -111,12 +143,9 @@ impl Repo<'_> {
         let listed: Vec<BString> = listed.map(|(path, _)| path.clone()).collect();
         let mut missing: Vec<BString> =
             listed.iter().filter(|path| !known.compared.contains_key(*path)).cloned().collect();
-        if !missing.is_empty() && !known.load_index(self) {
-            return self.changes(Sides::IndexToWorkTree, selection);
-        }
         if missing.len() <= MOST_PATHSPECS {
             missing.retain(|path| {
-                let change = known.index().and_then(|index| self.plain_change(index.get(path)?));
+                let change = index.get(path).and_then(|entry| self.plain_change(entry));
                 change.map(|change| known.compared.insert(path.clone(), Some(change))).is_none()
             });
         }

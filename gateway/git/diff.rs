@@ -1,6 +1,6 @@
 //! A comparison of two sides, and what of it an agent may see.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io::Read;
 
 use bstr::{BString, ByteSlice};
@@ -9,8 +9,8 @@ use git2::Oid;
 use super::changes::{Change, Sides};
 use super::patch::{self, LARGEST_TEXT};
 use super::program::{Paths, fields};
-use super::recheck::MOST_PATHSPECS;
-use super::repo::{Repo, as_path, is_selected};
+use super::recheck::{FOLDERS_WHOLE, MOST_PATHSPECS};
+use super::repo::{Repo, as_path, is_selected, is_within};
 use crate::secrets::{self, Secret};
 use crate::workspace::text::Form;
 use crate::{Code, Result};
@@ -34,6 +34,8 @@ pub struct Diff<'a> {
     pub changes: Vec<Change>,
     /// Untracked files and folders that are not among the changes.
     pub untracked: usize,
+    /// Untracked ones, such as `node_modules`, whose files are not among the changes even when others are.
+    pub dependency_folders: BTreeSet<BString>,
     sides: Sides,
     selection: Vec<BString>,
 }
@@ -50,18 +52,27 @@ impl<'a> Repo<'a> {
             return self.diff_of(sides, selection);
         }
         let recalled = self.recall(|known| {
-            let changes = (sides == Sides::IndexToWorkTree).then(|| self.unstaged_changes(known, &selection));
-            Ok((changes.transpose()?, known.entries.untracked.iter().cloned().collect::<Vec<_>>()))
+            let changes = match sides {
+                Sides::TreeToWorkTree(base) => self.changes_from(base, known, &selection)?,
+                _ => self.unstaged_changes(known, &selection)?,
+            };
+            Ok((changes, known.entries.untracked.iter().cloned().collect::<Vec<_>>()))
         })?;
         let (changes, mut untracked) = match recalled {
             Some(recalled) => recalled,
-            None => (None, self.untracked_at(&selection)?),
+            None => (self.changes(sides, &selection)?, self.untracked_at(&selection)?),
         };
-        let changes = changes.map_or_else(|| self.changes(sides, &selection), Ok)?;
         let leads_in =
             |path: &BString| path.ends_with(b"/") && selection.iter().any(|inner| inner.starts_with(path));
         untracked.retain(|path| is_selected(path, &selection) || leads_in(path));
-        let mut diff = Diff { repo: self, changes, untracked: untracked.len(), sides, selection };
+        let mut diff = Diff {
+            repo: self,
+            changes,
+            untracked: untracked.len(),
+            dependency_folders: BTreeSet::new(),
+            sides,
+            selection,
+        };
         if compared.with_untracked {
             diff.add_untracked(untracked)?;
         }
@@ -69,7 +80,14 @@ impl<'a> Repo<'a> {
     }
 
     pub(super) fn diff_of(&'a self, sides: Sides, selection: Vec<BString>) -> Result<Diff<'a>> {
-        Ok(Diff { repo: self, changes: self.changes(sides, &selection)?, untracked: 0, sides, selection })
+        Ok(Diff {
+            repo: self,
+            changes: self.changes(sides, &selection)?,
+            untracked: 0,
+            dependency_folders: BTreeSet::new(),
+            sides,
+            selection,
+        })
     }
 
     fn fork_point(&self, base: &str) -> Result<Oid> {
@@ -83,8 +101,8 @@ impl<'a> Repo<'a> {
     }
 
     fn untracked_at(&self, selection: &[BString]) -> Result<Vec<BString>> {
-        let options = ["ls-files", "-oz", "--exclude-standard", "--directory", "--no-empty-directory"];
-        let output = self.run("ls-files", self.reader().args(options).paths(selection))?;
+        let launch = self.reader().args(["ls-files", "-oz", "--exclude-standard"]).args(FOLDERS_WHOLE);
+        let output = self.run("ls-files", launch.paths(selection))?;
         Ok(fields(&output).map(BString::from).collect())
     }
 
@@ -111,13 +129,17 @@ impl Diff<'_> {
         let (folders, mut files): (Vec<_>, Vec<_>) =
             listed.into_iter().partition(|path| path.ends_with(b"/"));
         for some in folders.chunks(16 * MOST_PATHSPECS) {
-            files.extend(self.repo.files_at(some)?);
+            files.extend(self.repo.files_at(some, &[])?);
         }
         // What still ends in a slash is a repository of its own.
         files.retain(|path| !path.ends_with(b"/") && is_selected(path, &self.selection));
         let mut size = 0;
         for path in files {
             self.repo.mandate.control.check()?;
+            if let Some(folder) = self.dependency_folder(&path) {
+                self.dependency_folders.insert(folder.into());
+                continue;
+            }
             // It may be gone by now, or be the gateway's own state.
             let Ok(change) = self.repo.addition(path) else { continue };
             size += change.patch.as_ref().map_or(0, |patch| patch.len());
@@ -129,8 +151,17 @@ impl Diff<'_> {
             self.changes.push(change);
         }
         self.changes.sort_by(|a, b| a.path.cmp(&b.path));
-        self.untracked = 0;
+        self.untracked = self.dependency_folders.len();
         Ok(())
+    }
+
+    /// The outermost one that holds a file, unless the call names it or something in it.
+    fn dependency_folder<'p>(&self, file: &'p [u8]) -> Option<&'p [u8]> {
+        let named =
+            self.selection.iter().filter(|named| is_within(file, named)).map(|named| named.len()).max()?;
+        let is_noise = |name| self.repo.project().rules.is_always_noise(name);
+        let mut folders = file.find_iter("/").filter(|end| *end > named).map(|end| &file[..end]);
+        folders.find(|folder| as_path(folder).file_name().is_some_and(is_noise))
     }
 
     /// Added and deleted.

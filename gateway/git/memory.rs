@@ -10,12 +10,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bstr::BString;
+use git2::Oid;
 use lru::LruCache;
 use parking_lot::Mutex;
+use xxhash_rust::xxh3::Xxh3;
 
 use super::changes::Change;
 use super::index::Index;
-use super::repo::{Repo, bytes};
+use super::repo::{Repo, as_path, bytes};
 use super::setup::small_file;
 use super::status::Entries;
 use crate::Result;
@@ -38,26 +40,24 @@ impl Default for Memory {
 
 pub(super) struct Known {
     mark: Mark,
-    /// A digest of all that decides a status, apart from the project's files.
-    basis: u64,
+    /// A digest of the config, and of the rule files that the snapshot does not follow.
+    rules: u64,
+    pub revision: Revision,
     pub entries: Entries,
-    /// Read when it is first needed. The inner `None` is an index that only git can use.
-    index: Option<Option<Index>>,
+    /// `None` for one that only git can use.
+    pub index: Option<Index>,
     /// The unstaged change of each file that has been compared and not touched since.
     pub compared: BTreeMap<BString, Option<Change>>,
     /// Whether git ignores a folder that the snapshot does not watch.
     pub is_ignored: HashMap<BString, bool>,
 }
 
-impl Known {
-    pub fn index(&self) -> Option<&Index> {
-        self.index.as_ref()?.as_ref()
-    }
-
-    /// Whether the index can be used.
-    pub fn load_index(&mut self, repo: &Repo) -> bool {
-        self.index.get_or_insert_with(|| Index::load(repo)).is_some()
-    }
+/// What `add`, `commit` and `checkout` change.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Revision {
+    pub head: Option<Oid>,
+    /// A digest of the index's file.
+    pub index: u64,
 }
 
 impl Repo<'_> {
@@ -79,30 +79,41 @@ impl Repo<'_> {
         };
         // Taken out, so that a failure below leaves nothing half updated.
         let before = memory.take();
-        // The mark and the basis come before any look at files: what changes meanwhile shows next time.
+        // The mark and the digests come before any look at files: what changes meanwhile shows next time.
         let Some((mark, touched)) = self.touched_since(before.as_ref().map(|known| known.mark)) else {
             return Ok(None);
         };
-        let basis = self.basis(&config)?;
-        let mut before = before.filter(|known| known.basis == basis);
+        let (rules, revision) = (self.rules_digest(&config)?, self.revision()?);
+        let mut before = before.filter(|known| known.rules == rules);
         let is_current = match (&mut before, touched) {
-            (Some(known), Some(touched)) => self.recheck(known, touched, &config)?,
+            (Some(known), Some(touched)) => {
+                self.restage(known, revision)? && self.recheck(known, touched, &config)?
+            }
             _ => false,
         };
         let mut known = match before {
             Some(known) if is_current => Known { mark, ..known },
-            _ => Known {
-                mark,
-                basis,
-                entries: self.scan([&self.area], &[])?,
-                index: before.and_then(|known| known.index),
-                compared: BTreeMap::new(),
-                is_ignored: HashMap::new(),
-            },
+            before => {
+                let kept =
+                    before.filter(|known| known.revision.index == revision.index).map(|known| known.index);
+                let (entries, index) = std::thread::scope(|scope| {
+                    let load = self.index_loader();
+                    let loading = scope.spawn(|| kept.unwrap_or_else(load));
+                    (self.scan([&self.area], &[]), loading.join().unwrap_or_default())
+                });
+                let (compared, is_ignored) = Default::default();
+                Known { mark, rules, revision, entries: entries?, index, compared, is_ignored }
+            }
         };
         let result = work(&mut known);
-        *memory = Some(known);
+        // Otherwise the status and the index may be of different moments.
+        *memory = (self.revision()? == revision).then_some(known);
         result.map(Some)
+    }
+
+    pub(super) fn index_loader(&self) -> impl FnOnce() -> Option<Index> + Send {
+        let (git_dir, format, area) = (self.git.path(), self.git.object_format(), &self.area);
+        move || Index::load(git_dir, format, area)
     }
 
     /// A new mark, and what changed since `mark` if that is known.
@@ -123,12 +134,8 @@ impl Repo<'_> {
         Some((mark, paths.and_then(own).map(|paths| Touched { paths, unwatched })))
     }
 
-    fn basis(&self, config: &git2::Config) -> Result<u64> {
-        let mut digest = xxhash_rust::xxh3::Xxh3::new();
-        self.head()?.hash(&mut digest);
-        config.entries(None)?.for_each(|entry| {
-            (entry.name_bytes(), entry.has_value().then(|| entry.value_bytes())).hash(&mut digest);
-        })?;
+    fn revision(&self) -> Result<Revision> {
+        let mut digest = Xxh3::new();
         if let Ok(index) = File::open(self.git.path().join("index"))
             && let Ok(file) = index.metadata()
         {
@@ -137,6 +144,14 @@ impl Repo<'_> {
             let _ = index.read_at(&mut checksum, file.len().saturating_sub(32));
             (file.ino(), file.len(), file.ctime(), file.ctime_nsec(), checksum).hash(&mut digest);
         }
+        Ok(Revision { head: self.head()?, index: digest.finish() })
+    }
+
+    fn rules_digest(&self, config: &git2::Config) -> Result<u64> {
+        let mut digest = Xxh3::new();
+        config.entries(None)?.for_each(|entry| {
+            (entry.name_bytes(), entry.has_value().then(|| entry.value_bytes())).hash(&mut digest);
+        })?;
         let users =
             std::env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
         let users = users.or_else(|| Some(dirs::home_dir()?.join(".config"))).unwrap_or_default().join("git");
@@ -155,7 +170,11 @@ impl Repo<'_> {
 }
 
 /// Files in the work tree that bear on other files' status.
-pub(super) const RULE_FILES: [&str; 3] = [".gitignore", ".gitattributes", ".gitmodules"];
+const RULE_FILES: [&str; 3] = [".gitignore", ".gitattributes", ".gitmodules"];
+
+pub(super) fn is_rule_file(path: &[u8]) -> bool {
+    RULE_FILES.iter().any(|name| as_path(path).ends_with(name))
+}
 
 pub(super) struct Touched {
     /// Files and folders. For a folder, anything below it may have changed.

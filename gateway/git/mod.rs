@@ -17,6 +17,7 @@ mod push;
 mod reader;
 mod recheck;
 mod repo;
+mod restage;
 mod setup;
 mod stage;
 mod status;

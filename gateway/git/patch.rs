@@ -22,7 +22,7 @@ impl Repo<'_> {
     /// `None` if git has to do it.
     pub(super) fn plain_change(&self, entry: &Indexed) -> Option<Change> {
         let path = &*entry.path;
-        let file = self.entry(path).ok().filter(|_| entry.is_ordinary)?.metadata().ok()?;
+        let file = self.entry(path).ok().filter(|_| entry.is_ordinary())?.metadata().ok()?;
         // libgit2's patterns for naming a hunk are git's only for these.
         let is_plain =
             matches!(self.attribute(path, "diff")?, AttrValue::Unspecified | AttrValue::String("cpp"));
@@ -111,6 +111,8 @@ impl Repo<'_> {
         let (old, new) =
             (self.relative(change.from.as_ref().unwrap_or(&change.path)), self.relative(&change.path));
         let plain = |label: &str, name: &[u8]| [label.as_bytes(), &quote("", name), b"\n"].concat();
+        let unless =
+            |letter: u8, name: BString| if change.letter == letter { "/dev/null".into() } else { name };
         let replacements = [
             ("diff --git ", title(&old, &new)),
             ("--- ", side("--- ", "a/", &old)),
@@ -121,7 +123,12 @@ impl Repo<'_> {
             (UNMERGED, plain(UNMERGED, &new)),
             (
                 "Binary files ",
-                format!("Binary files {} and {} differ\n", quote("a/", &old), quote("b/", &new)).into(),
+                format!(
+                    "Binary files {} and {} differ\n",
+                    unless(b'A', quote("a/", &old)),
+                    unless(b'D', quote("b/", &new))
+                )
+                .into(),
             ),
         ];
         let (mut renamed, mut in_header) = (Vec::new(), true);

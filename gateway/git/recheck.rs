@@ -8,7 +8,7 @@ use bstr::{BString, ByteSlice};
 use git2::{AttrCheckFlags, AttrValue, ObjectType, Oid};
 
 use super::index::{Index, Indexed};
-use super::memory::{Known, RULE_FILES, Touched};
+use super::memory::{Known, Touched, is_rule_file};
 use super::program::{Paths, fields};
 use super::repo::{Repo, as_path, is_selected, is_within};
 use super::status::{Entries, Tracked};
@@ -18,6 +18,8 @@ use crate::{Code, Result};
 pub(super) const MOST_PATHSPECS: usize = 64;
 /// A larger file is left to git.
 pub(super) const LARGEST_PLAIN_FILE: u64 = 8 << 20;
+
+pub(super) const FOLDERS_WHOLE: [&str; 2] = ["--directory", "--no-empty-directory"];
 
 #[derive(Default)]
 struct Plan {
@@ -32,12 +34,11 @@ struct Plan {
 impl Repo<'_> {
     /// False if only a whole scan will do.
     pub(super) fn recheck(&self, known: &mut Known, touched: Touched, config: &git2::Config) -> Result<bool> {
-        let is_rule_file = |path: &[u8]| RULE_FILES.iter().any(|name| as_path(path).ends_with(name));
-        if touched.paths.iter().any(|path| is_rule_file(path)) || !known.load_index(self) {
+        if touched.paths.iter().any(|path| is_rule_file(path)) || known.index.is_none() {
             return Ok(false);
         }
         self.learn_ignored(known, &touched.unwatched)?;
-        let index = known.index().expect("the index is loaded");
+        let index = known.index.as_ref().expect("the index is loaded");
         let trusts_mode = config.get_bool("core.fileMode").unwrap_or(true);
         // A submodule's own index and HEAD change unseen.
         let mut plan = Plan { doubtful: index.submodules.iter().cloned().collect(), ..Plan::default() };
@@ -73,16 +74,12 @@ impl Repo<'_> {
             return;
         }
         // The first step from the project's root that leads to no tracked file.
-        let ends = path.find_iter("/").chain([path.len()]).filter(|end| *end >= self.area.len());
-        let outermost = ends.map(|end| &path[..end]).find(|part| index.below(part).is_empty());
-        let is_in_repository = |part: &[u8]| {
-            let mut folders =
-                as_path(part).ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
-            folders.any(|folder| self.top.join(folder).join(".git").exists())
-        };
+        let outermost = self.steps_to(path).find(|part| index.below(part).is_empty());
         match outermost {
             Some(b".git") => {}
-            Some(part) if !part.is_empty() && index.get(part).is_none() && !is_in_repository(part) => {
+            Some(part)
+                if !part.is_empty() && index.get(part).is_none() && !self.is_in_inner_repository(part) =>
+            {
                 let listed = [part, if part == path { b"" } else { b"/" }].concat();
                 let is_file =
                     || self.entry(path).and_then(|entry| entry.metadata()).is_ok_and(|file| file.is_file());
@@ -97,9 +94,20 @@ impl Repo<'_> {
         }
     }
 
+    /// The folders from the project's root to `path`, and `path` itself.
+    pub(super) fn steps_to<'p>(&self, path: &'p [u8]) -> impl Iterator<Item = &'p [u8]> {
+        let ends = path.find_iter("/").chain([path.len()]).filter(|end| *end >= self.area.len());
+        ends.map(|end| &path[..end])
+    }
+
+    pub(super) fn is_in_inner_repository(&self, path: &[u8]) -> bool {
+        let mut folders = as_path(path).ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+        folders.any(|folder| self.top.join(folder).join(".git").exists())
+    }
+
     /// `None` if git has to say.
     fn unstaged_letter(&self, entry: &Indexed, trusts_mode: bool) -> Option<u8> {
-        let place = self.entry(&entry.path).ok().filter(|_| entry.is_ordinary)?;
+        let place = self.entry(&entry.path).ok().filter(|_| entry.is_ordinary())?;
         let file = match place.metadata() {
             Err(error) if error.code == Code::NotFound => return Some(b'D'),
             found => found.ok().filter(|file| file.is_file())?,
@@ -158,10 +166,16 @@ impl Repo<'_> {
     }
 
     /// The files that git does not ignore at `paths`, where nothing is tracked. That spares git its index.
-    pub(super) fn files_at<'p>(&self, paths: impl IntoIterator<Item = &'p BString>) -> Result<Vec<BString>> {
+    pub(super) fn files_at<'p>(
+        &self,
+        paths: impl IntoIterator<Item = &'p BString>,
+        options: &[&str],
+    ) -> Result<Vec<BString>> {
         let launch = self.reader().env("GIT_INDEX_FILE", self.git.path().join("no-index"));
-        let output =
-            self.run("ls-files", launch.args(["ls-files", "-oz", "--exclude-standard"]).paths(paths))?;
+        let output = self.run(
+            "ls-files",
+            launch.args(["ls-files", "-oz", "--exclude-standard"]).args(options).paths(paths),
+        )?;
         Ok(fields(&output).map(BString::from).collect())
     }
 
@@ -175,10 +189,8 @@ impl Repo<'_> {
         if existing.is_empty() {
             return Ok(());
         }
-        for file in self.files_at(existing)? {
-            let folder = file.find_iter("/").find(|end| paths.contains(file[..*end].as_bstr()));
-            entries.untracked.insert(file[..folder.map_or(file.len(), |end| end + 1)].into());
-        }
+        // This way git leaves a folder at its first file.
+        entries.untracked.extend(self.files_at(existing, &FOLDERS_WHOLE)?);
         Ok(())
     }
 

@@ -71,6 +71,13 @@ pub fn review(diff: &Diff<'_>, focus: &[Focus]) -> Result<Vec<Finding>> {
             );
         }
     }
+    findings.extend(diff.dependency_folders.iter().filter(|_| wants(Focus::Files)).map(|folder| Finding {
+        path: diff.repo.shown(folder),
+        line: None,
+        severity: Severity::Medium,
+        rule: "dependency-folder",
+        detail: "git does not ignore it, and its files were not reviewed; add it to .gitignore".to_owned(),
+    }));
     let lines: usize = source.iter().map(|(_, lines)| lines).sum();
     if let Some((path, _)) = source.into_iter().max_by_key(|(_, lines)| *lines)
         && wants(Focus::Tests)

@@ -18,7 +18,7 @@ fn change(random: &mut Rng) -> String {
     let folder = |random: &mut Rng| FOLDERS[random.usize(2..FOLDERS.len())].trim_end_matches('/');
     let (from, to) = (folder(random), folder(random));
     let pattern = ["*.log", "!x.log", "/c/", "b", "new/", "*.txt", "!skip/"][random.usize(..7)];
-    match random.u32(..34) {
+    match random.u32(..40) {
         0..=6 => format!("mkdir -p \"$(dirname {file})\"; seq {n} 50 > {file}"),
         7..=9 => format!("test -f {file} && echo 'int f{n}(void)' >> {file}"),
         10 | 11 => format!("sed -i 's/4{}/zz/' {file}", n % 10),
@@ -39,6 +39,11 @@ fn change(random: &mut Rng) -> String {
         29 | 30 => format!("git show :{file} > \"$HOME/old\" && cat \"$HOME/old\" > {file}"),
         31 => format!("git mv {file} {other}"),
         32 => ["git reset -q", "git reset -q --soft HEAD~", "git checkout -q ."][n as usize % 3].into(),
+        33 | 34 => format!("git add {from}"),
+        35 => format!("git commit -qm 'Part {n}' {from}"),
+        36 => format!("git rm -rq --cached {from}"),
+        37 => ["git stash -q", "git stash pop -q", "git checkout -q HEAD~ -- ."][n as usize % 3].into(),
+        38 => format!("git checkout -q -B side{} HEAD{}", n % 2, ["", "~"][n as usize / 20]),
         _ => format!("git config core.{} {}", ["fileMode", "autocrlf"][n as usize % 2], random.bool()),
     }
 }

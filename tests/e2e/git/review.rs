@@ -122,3 +122,15 @@ fn a_release_is_ready_only_if_every_wanted_check_ran_and_passed() {
     site.write("README.md", format!("[guide](docs/guide.md) {}", stripe_key(1)));
     assert_eq!(verdict(&site, json!({})), (false, "failed skipped failed failed failed".into()));
 }
+
+#[test]
+fn a_dependency_folder_that_is_not_ignored_is_one_finding() {
+    let site = repository(&[("web/a.js", "")]);
+    site.write("web/node_modules/x/index.js", "debugger;\n");
+    let review = |path: &str| site.call("review_diff", json!({ "path": path })).ok().body;
+    assert!(
+        review("").starts_with("web/node_modules medium dependency-folder")
+            && review("").lines().count() == 1
+    );
+    assert!(review("web/node_modules/x").contains("index.js:1"));
+}
