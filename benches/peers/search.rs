@@ -189,13 +189,13 @@ pub fn run(bench: &Bench) -> Result<()> {
     }
     row("Memory with the corpus indexed", &format!("{:.0} MiB", gateway.memory("VmRSS")?), "", "", "200 MiB");
     drop(gateway);
-    beside_a_slow_search(bench, &no_literal, files[0])
+    beside_a_slow_search(bench, files[0])
 }
 
 /// One client's small reads, while another's search keeps every core busy.
-fn beside_a_slow_search(bench: &Bench, slow: &Query, file: &str) -> Result<()> {
+fn beside_a_slow_search(bench: &Bench, file: &str) -> Result<()> {
     let (_gateway, reader) = HttpClient::start(bench, &bench.corpus)?;
-    let (searcher, arguments) = (reader.another(), slow.arguments.clone());
+    let (searcher, arguments) = (reader.another(), json!({ "query": r"\d{99}\s\pL{99}", "regex": true }));
     let read = || {
         std::thread::sleep(Duration::from_millis(2));
         let called = reader.call("read", &json!({ "path": file }))?;

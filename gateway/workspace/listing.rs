@@ -6,6 +6,7 @@ use std::io;
 
 use rustix::fs::OFlags;
 
+use super::ahead::ReadAhead;
 use super::confined::{open_exact, open_exact_in};
 use super::snapshot::{Query, Sieve, Verdict, Visit};
 use super::text::path_text;
@@ -59,7 +60,7 @@ impl Listing {
     pub(super) fn entries_from<'a>(&'a self, query: Option<&'a Query>, first: Key) -> Entries<'a> {
         let uses_snapshot =
             self.is_folder() && self.reach == Reach::Usual && self.start.project().snapshot.catch_up();
-        let source = if uses_snapshot { Source::Snapshot } else { self.disk() };
+        let source = if uses_snapshot { Source::Snapshot } else { self.disk(&first) };
         let ready =
             (!self.is_folder()).then(|| Entry::new(self.key.clone(), self.kind, None)).into_iter().collect();
         Entries {
@@ -72,15 +73,18 @@ impl Listing {
         }
     }
 
-    fn disk(&self) -> Source {
-        let project = self.start.project();
-        match self.is_folder() {
-            true => Source::Disk(
-                Walk::new(&self.key),
-                Scout::new(&project.root, project.rules.clone(), &self.key, self.reach).into(),
-            ),
-            false => Source::Finished,
+    fn disk(&self, first: &[u8]) -> Source {
+        if !self.is_folder() {
+            return Source::Finished;
         }
+        let (project, start, depth) = (self.start.project(), self.key.len(), self.depth);
+        let (exclude, first) = (self.exclude.clone(), first.to_vec());
+        let enters = move |folder: &[u8]| {
+            let is_past = *folder < *first && !first.starts_with(folder);
+            !is_past && depth_of(&folder[start..]) < depth && !exclude.matches(folder, start)
+        };
+        let scout = Scout::new(&project.root, project.rules.clone(), &self.key, self.reach);
+        Source::Disk(Walk::new(&self.key), ReadAhead::new(scout, &self.key, enters).into())
     }
 
     /// Opens an entry without following links. The caller applies the rule on denied files.
@@ -93,13 +97,9 @@ impl Listing {
         super::walk::path_of(&entry.key[self.key.len()..])
     }
 
-    fn depth_of(&self, key: &[u8]) -> usize {
-        memchr::memchr_iter(b'/', &key[self.key.len()..key.len() - 1]).count() + 1
-    }
-
     /// Of a project-relative path below the start.
     pub fn excludes(&self, key: &[u8]) -> bool {
-        (self.depth != usize::MAX && self.depth_of(key) > self.depth)
+        (self.depth != usize::MAX && depth_of(&key[self.key.len()..]) > self.depth)
             || self.exclude.matches(key, self.key.len())
     }
 
@@ -108,9 +108,13 @@ impl Listing {
     }
 }
 
+fn depth_of(below_start: &[u8]) -> usize {
+    memchr::memchr_iter(b'/', &below_start[..below_start.len() - 1]).count() + 1
+}
+
 enum Source {
     Snapshot,
-    Disk(Walk, Box<Scout>),
+    Disk(Walk, Box<ReadAhead>),
     Finished,
 }
 
@@ -133,21 +137,17 @@ impl Iterator for Entries<'_> {
             match &mut self.source {
                 Source::Finished => return None,
                 Source::Snapshot => self.take_from_snapshot(),
-                Source::Disk(walk, scout) => {
-                    let entry = walk.next(scout)?;
-                    let is_early = !self.first.is_empty() && entry.key < self.first;
-                    let is_past = is_early && !self.first.starts_with(&entry.key);
-                    if is_past || (entry.key != listing.key && listing.excludes(&entry.key)) {
+                Source::Disk(walk, folders) => {
+                    let entry = walk.next(|folder| folders.read(folder))?;
+                    if entry.leads_on() && !folders.enters(&entry.key) {
                         walk.prune();
-                    } else if let Some(skip) = entry.skip {
-                        self.tally.leave_out(&entry.key, skip);
-                    } else {
-                        if listing.depth != usize::MAX && listing.depth_of(&entry.key) == listing.depth {
-                            walk.prune();
-                        }
-                        if !is_early && listing.includes(&entry.key) {
-                            return Some(entry);
-                        }
+                    }
+                    let is_early = !self.first.is_empty() && entry.key < self.first;
+                    match entry.skip {
+                        _ if is_early || (entry.key != listing.key && listing.excludes(&entry.key)) => {}
+                        Some(skip) => self.tally.leave_out(&entry.key, skip),
+                        None if listing.includes(&entry.key) => return Some(entry),
+                        None => {}
                     }
                 }
             }
@@ -177,7 +177,7 @@ impl Entries<'_> {
         {
             Visit::More(next) => self.first = next,
             Visit::Finished => self.source = Source::Finished,
-            Visit::Unavailable => self.source = listing.disk(),
+            Visit::Unavailable => self.source = listing.disk(&self.first),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The projects' files: confined paths, reading, search and journalled changes. Nothing here knows of MCP.
 
+mod ahead;
 pub mod archive;
 mod confined;
 mod diff;

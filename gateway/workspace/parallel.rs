@@ -11,7 +11,7 @@ use crate::Result;
 use crate::control::Control;
 
 const LARGEST_BATCH: usize = 64;
-static CORES: LazyLock<usize> =
+pub(super) static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, |cores| cores.get().min(16)));
 
 struct Source<I> {

@@ -52,11 +52,12 @@ impl FileRules {
     /// Whether a file that starts with `head` is withheld as a private key, whatever its name.
     pub fn denies_content(&self, relative: &Path, head: &[u8]) -> bool {
         let head = &head[..head.len().min(KEY_HEAD)];
-        if !head.contains(&b'-') {
+        // Without its mark and its NULs, a header reads the same in UTF-16.
+        let ascii = head.iter().copied().filter(|byte| (1..0x80).contains(byte));
+        if !matches!(ascii.clone().find(|byte| !byte.is_ascii_whitespace()), Some(b'-' | b'P')) {
             return false;
         }
-        // Without its mark and its NULs, a header reads the same in UTF-16.
-        let ascii: Vec<u8> = head.iter().copied().filter(|byte| (1..0x80).contains(byte)).collect();
+        let ascii: Vec<u8> = ascii.collect();
         let first_line = ascii.trim_ascii_start().lines().next();
         let is_key = |line: &[u8]| {
             (line.starts_with(b"-----BEGIN ") && line.contains_str("PRIVATE KEY"))

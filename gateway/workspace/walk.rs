@@ -68,6 +68,11 @@ impl Entry {
         Self { key, kind, skip, parts: None }
     }
 
+    /// Whether it is a folder that a walk may enter.
+    pub(super) fn leads_on(&self) -> bool {
+        self.kind == Kind::Folder && self.skip.is_none()
+    }
+
     /// Project-relative.
     pub fn path(&self) -> &Path {
         path_of(&self.key)
@@ -137,6 +142,12 @@ impl Scout {
         }
     }
 
+    /// One for another thread, which judges alike.
+    pub fn twin(&self) -> Self {
+        let (root, rules, ignores) = (self.root.clone(), self.rules.clone(), self.ignores.clone());
+        Self { root, rules, ignores, tracked: Tracked::default(), ..*self }
+    }
+
     pub fn judge(&mut self, key: &[u8], kind: Kind) -> Option<Skip> {
         let (below, is_folder) = (&key[self.start_length..], kind == Kind::Folder);
         let name = || path_of(key).file_name().unwrap_or_default();
@@ -158,7 +169,14 @@ impl Scout {
         (is_output && !self.tracked.has_files_in(&self.root.join(path_of(key)))).then_some(Skip::Noise)
     }
 
-    /// The entries of one folder, in order, not yet judged.
+    /// The entries of one folder, in order, each with its verdict.
+    pub fn read(&mut self, folder: &[u8]) -> io::Result<Vec<Entry>> {
+        let mut entries = self.children(folder)?;
+        entries.iter_mut().for_each(|entry| entry.skip = self.judge(&entry.key, entry.kind));
+        Ok(entries)
+    }
+
+    /// The same, not yet judged.
     pub fn children(&self, folder: &[u8]) -> io::Result<Vec<Entry>> {
         let mut reader = Dir::new(open_exact(&self.root.join(path_of(folder)), OFlags::DIRECTORY)?)?;
         let mut entries = Vec::new();
@@ -194,17 +212,16 @@ impl Walk {
     }
 
     /// A folder that cannot be read is yielded a second time, as skipped.
-    pub fn next(&mut self, scout: &mut Scout) -> Option<Entry> {
+    pub fn next(&mut self, read: impl FnOnce(&[u8]) -> io::Result<Vec<Entry>>) -> Option<Entry> {
         if let Some(folder) = self.to_read.take() {
-            match scout.children(&folder) {
+            match read(&folder) {
                 Ok(children) => self.ahead.extend(children.into_iter().rev()),
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(_) => return Some(Entry::new(folder, Kind::Folder, Some(Skip::Unreadable))),
             }
         }
-        let mut entry = self.ahead.pop()?;
-        entry.skip = scout.judge(&entry.key, entry.kind);
-        self.to_read = (entry.kind == Kind::Folder && entry.skip.is_none()).then(|| entry.key.clone());
+        let entry = self.ahead.pop()?;
+        self.to_read = entry.leads_on().then(|| entry.key.clone());
         Some(entry)
     }
 

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::os::unix::ffi::OsStrExt;
 
+use grep_regex::RegexMatcher;
 use parking_lot::Mutex;
 
 use crate::workspace::walk::Key;
@@ -21,18 +22,30 @@ pub(super) struct Bookmark {
 }
 
 #[derive(Default)]
-pub struct Bookmarks(Mutex<VecDeque<Bookmark>>);
+pub struct Bookmarks {
+    places: Mutex<VecDeque<Bookmark>>,
+    /// Of the search that last had more pages. A regex can take longer to compile than a page to fill.
+    matcher: Mutex<Option<(u64, RegexMatcher)>>,
+}
 
 impl Bookmarks {
+    pub(super) fn keep_matcher(&self, search: u64, matcher: RegexMatcher) {
+        *self.matcher.lock() = Some((search, matcher));
+    }
+
+    pub(super) fn take_matcher(&self, search: u64) -> Option<RegexMatcher> {
+        self.matcher.lock().take_if(|(kept, _)| *kept == search).map(|(_, matcher)| matcher)
+    }
+
     pub(super) fn add(&self, bookmark: Bookmark) {
-        let mut all = self.0.lock();
+        let mut all = self.places.lock();
         all.truncate(MOST - 1);
         all.push_front(bookmark);
     }
 
     /// The furthest one up to `offset`, provided that nothing before it has changed.
     pub(super) fn find(&self, project: &Project, search: u64, offset: usize) -> Option<Bookmark> {
-        let all = self.0.lock();
+        let all = self.places.lock();
         let fitting = all
             .iter()
             .rev()

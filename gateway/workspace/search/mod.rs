@@ -40,7 +40,8 @@ impl Search {
         if !self.listing.is_folder() {
             self.listing.start.open()?;
         }
-        let (matcher, query) = (self.pattern.matcher()?, self.pattern.index_query());
+        let kept = project.bookmarks.take_matcher(identity).filter(|_| self.offset > 0);
+        let (matcher, query) = (kept.map_or_else(|| self.pattern.matcher(), Ok)?, self.pattern.index_query());
         let mark = project
             .snapshot
             .mark_for(self.listing.start.relative())
@@ -104,6 +105,9 @@ impl Search {
 
         if let (true, Some(mark), Some((file, matches_before))) = (page.has_more, mark, last_file) {
             project.bookmarks.add(Bookmark { search: identity, file, matches_before, mark });
+        }
+        if page.has_more {
+            project.bookmarks.keep_matcher(identity, matcher);
         }
         page.tally.files += searched.into_inner();
         let of_files = std::mem::replace(&mut page.tally, entries.tally);

@@ -194,11 +194,11 @@ impl Table {
     fn add_below(&mut self, folder: &[u8]) -> Result<(), Lapse> {
         self.watcher.watch(folder).map_err(Lapse::Unwatchable)?;
         let mut walk = Walk::new(folder);
-        while let Some(entry) = walk.next(&mut self.scout) {
+        while let Some(entry) = walk.next(|folder| self.scout.read(folder)) {
             if entry.key.is_empty() {
                 return Err(Lapse::Unwatchable("the root cannot be read".to_owned()));
             }
-            if entry.kind == Kind::Folder && entry.skip.is_none() {
+            if entry.leads_on() {
                 self.watcher.watch(&entry.key).map_err(Lapse::Unwatchable)?;
             }
             if let Ok(metadata) = self.root.join(entry.path()).symlink_metadata() {

@@ -100,3 +100,17 @@ fn context_spans_and_long_lines() {
     site.call("grep", json!({ "query": "(", "regex": true })).fails("INVALID_ARGUMENT");
     site.call("grep", json!({ "query": r"(\w{1000}){1000}", "regex": true })).fails("INVALID_ARGUMENT");
 }
+
+#[test]
+fn a_scan_of_many_folders_is_whole_and_in_order() {
+    let site = Site::with(&[("d3/.gitignore", "e1/\n")]);
+    let paths = (0..600).map(|number| format!("d{}/e{}/f{number}/x.c", number % 10, number % 7));
+    let mut paths: Vec<String> = paths.inspect(|path| site.write(path, "word")).collect();
+    paths.retain(|path| !path.starts_with("d3/e1/") && !path.contains("/e2/"));
+    paths.sort();
+    let found =
+        site.call("search_files", json!({ "path": ".", "pattern": "*.c", "excludePatterns": ["e2"] }));
+    assert_eq!(found.ok().body, paths.join("\n"));
+    let shallow = site.call("read", json!({ "action": "list", "maxDepth": 2 })).ok();
+    assert_eq!(shallow.header["returned"], 10 + 70);
+}
