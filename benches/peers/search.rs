@@ -192,27 +192,32 @@ pub fn run(bench: &Bench) -> Result<()> {
     beside_a_slow_search(bench, files[0])
 }
 
-/// One client's small reads, while another's search keeps every core busy.
+/// One client's small reads, while another's search keeps every core busy. Beside ripgrep, they wait for a core alone.
 fn beside_a_slow_search(bench: &Bench, file: &str) -> Result<()> {
     let (_gateway, reader) = HttpClient::start(bench, &bench.corpus)?;
-    let (searcher, arguments) = (reader.another(), json!({ "query": r"\d{99}\s\pL{99}", "regex": true }));
+    let (searcher, slow) = (reader.another(), r"\d{99}\s\pL{99}");
     let read = || {
         std::thread::sleep(Duration::from_millis(2));
         let called = reader.call("read", &json!({ "path": file }))?;
         ensure!(called.header()["version"].is_string(), "{}", called.text);
         Ok(called.time)
     };
-    let alone = (0..500).map(|_| read()).collect::<Result<Vec<_>>>()?;
-    let search =
-        std::thread::spawn(move || (0..3).try_for_each(|_| searcher.call("grep", &arguments).map(drop)));
-    let beside = std::iter::from_fn(|| (!search.is_finished()).then(read)).collect::<Result<Vec<_>>>()?;
-    search.join().ok().context("the searcher panicked")??;
-    let [alone, beside] = [alone, beside].map(|mut times| {
+    let beside = |mut search: Box<dyn FnMut() -> Result<Called> + Send>| {
+        let search = std::thread::spawn(move || (0..3).try_for_each(|_| search().map(drop)));
+        let mut times =
+            std::iter::from_fn(|| (!search.is_finished()).then(read)).collect::<Result<Vec<_>>>()?;
+        search.join().ok().context("the searcher panicked")??;
         times.sort();
-        format!("{:.1?}, {:.1?}", times[times.len() / 2], times[times.len() * 99 / 100])
-    });
-    let work = "Small read over HTTP beside a slow search: median, 99th percentile";
-    row(work, &beside, &format!("alone {alone}"), "", "no delay");
+        anyhow::Ok([times[times.len() / 2], times[times.len() * 99 / 100]])
+    };
+    let mut peer = ripgrep(bench);
+    peer.args(["-i", slow]);
+    let theirs = beside(Box::new(move || output(&mut peer)))?;
+    let ours = beside(Box::new(move || searcher.call("grep", &json!({ "query": slow, "regex": true }))))?;
+    for (index, figure) in ["median", "99th percentile"].into_iter().enumerate() {
+        let work = format!("Small read over HTTP during another's slow search, {figure}");
+        compare(&work, ours[index], "during ripgrep's", theirs[index], "none");
+    }
     Ok(())
 }
 

@@ -12,9 +12,13 @@ pub fn allow_blocking_on_this_thread() {
     MAY_BLOCK.set(true);
 }
 
+pub(super) fn may_block() -> bool {
+    MAY_BLOCK.get()
+}
+
 /// A panic fails this work alone.
 pub(super) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    let outcome = match MAY_BLOCK.get() {
+    let outcome = match may_block() {
         true => catch_unwind(AssertUnwindSafe(work)).ok(),
         false => tokio::task::spawn_blocking(work).await.ok(),
     };

@@ -51,7 +51,7 @@ enum Target {
 impl Gateway {
     /// The error is the protocol's: an unknown tool, or an upstream's own.
     pub async fn call_tool(self: &Arc<Self>, mut call: ToolCall) -> Result<ToolResult, RpcError> {
-        let catalog = self.catalog();
+        let catalog = self.catalog_for_call().await;
         let mut target = catalog.target(&call.name).await;
         let is_wrapped = target == Some(Target::CallTool);
         if is_wrapped {

@@ -1,7 +1,7 @@
 //! The long-lived whole: the services, and the catalog of the configuration in force.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -9,6 +9,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::{broadcast, watch};
 
 use super::Toolbox;
+use super::blocking::may_block;
 use super::merge::Merged;
 use crate::config::flow::Limits;
 use crate::services::Services;
@@ -27,6 +28,9 @@ pub struct Gateway {
     upstreams: Upstreams,
     changes: watch::Sender<u64>,
     pub(super) running_calls: AtomicUsize,
+    /// Looks at the configuration's files: how many have begun, and the number of the last that has ended.
+    looks_begun: AtomicU64,
+    last_look: AtomicU64,
 }
 
 /// What one configuration offers. A call keeps the catalog that it began with.
@@ -48,10 +52,41 @@ impl Gateway {
         let (settings, changes) = (config.current(), watch::Sender::new(0));
         let upstreams = Upstreams::new(services.clone(), settings.clone(), changes.clone());
         let catalog = RwLock::new(Arc::new(Catalog::new(settings, &services, &upstreams, &changes)));
-        Ok(Arc::new(Self { config, services, catalog, upstreams, changes, running_calls: 0.into() }))
+        let (running_calls, looks_begun, last_look) = Default::default();
+        Ok(Arc::new(Self {
+            config,
+            services,
+            catalog,
+            upstreams,
+            changes,
+            running_calls,
+            looks_begun,
+            last_look,
+        }))
     }
 
+    /// Shows every edit to the configuration that was saved before.
     pub fn catalog(&self) -> Arc<Catalog> {
+        let look = self.looks_begun.fetch_add(1, Ordering::SeqCst) + 1;
+        let catalog = self.follow_configuration();
+        self.last_look.fetch_max(look, Ordering::SeqCst);
+        catalog
+    }
+
+    /// The same, but calls that arrive together share one look, which begins after all have arrived.
+    pub(super) async fn catalog_for_call(&self) -> Arc<Catalog> {
+        let earlier_looks = self.looks_begun.load(Ordering::SeqCst);
+        if !may_block() {
+            tokio::task::yield_now().await;
+        }
+        if self.last_look.load(Ordering::SeqCst) > earlier_looks {
+            self.catalog.read().clone()
+        } else {
+            self.catalog()
+        }
+    }
+
+    fn follow_configuration(&self) -> Arc<Catalog> {
         let catalog = self.catalog.read().clone();
         if Arc::ptr_eq(&catalog.settings, &self.config.current()) {
             return catalog;

@@ -5,7 +5,9 @@ mod rules;
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use bstr::ByteSlice;
 pub use rules::Severity;
 use rules::{Kind, Rule, STARTS};
@@ -78,17 +80,15 @@ fn may_hold_secret(text: &[u8]) -> bool {
             run.len() >= length && uncommon.count() >= length / 4
         })
     };
-    let names_secret = || {
-        let text = text.to_ascii_lowercase();
-        ["secret", "token", "pass", "credential", "key", "bearer", "basic"]
-            .iter()
-            .any(|word| text.contains_str(word))
-    };
+    static NAMES: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let words = ["secret", "token", "pass", "credential", "key", "bearer", "basic"];
+        AhoCorasick::builder().ascii_case_insensitive(true).build(words).expect("a few words")
+    });
     has_dense_run(b"_-+", 16)
         // Slashes and dots can cut a token into short pieces.
         || has_dense_run(b"_-+/.", 32)
         || (text.contains(&b'@') && text.contains_str("://"))
-        || (text.find_byteset(b"=:").is_some() && names_secret())
+        || (text.find_byteset(b"=:").is_some() && NAMES.is_match(text))
         || text.contains_str("PRIVATE KEY")
 }
 

@@ -1,7 +1,9 @@
 //! A call's arguments as the log keeps them: short, and without secrets or file contents.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use serde_json::Value;
 
 use crate::secrets::mask;
@@ -47,10 +49,10 @@ fn is_plain(arguments: &str) -> bool {
     let plain =
         arguments.bytes().filter(|byte| !matches!(byte, b'_' | b'-')).map(|byte| byte.to_ascii_lowercase());
     let length = letters.iter_mut().zip(plain).map(|(slot, letter)| *slot = letter).count();
-    let is_harmless = |letters: &str| {
-        !SECRET_WORDS.iter().chain(&CONTENTS).chain(&["\\"]).any(|word| letters.contains(word))
-    };
-    arguments.len() <= LONGEST_TEXT && str::from_utf8(&letters[..length]).is_ok_and(is_harmless)
+    static TELLING: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        AhoCorasick::new(SECRET_WORDS.iter().chain(&CONTENTS).chain(&["\\"])).expect("a few words")
+    });
+    arguments.len() <= LONGEST_TEXT && !TELLING.is_match(&letters[..length])
 }
 
 fn shorten(value: &mut Value) {

@@ -1,4 +1,4 @@
-//! Many clients at once. `LOAD_CALLS=1000000` makes it the long form.
+//! Many clients at once. `tests/soak load` runs the long form.
 #![cfg(target_os = "linux")]
 
 use serde_json::json;

@@ -94,7 +94,7 @@ fn a_mangled_manifest_is_refused_with_a_fix_or_can_be_used() {
         "\t", "\r", "", "true",
     ];
     let (rules, mut random) = (wording_rules(), fastrand::Rng::with_seed(1));
-    for _ in 0..fuzz_rounds(500) {
+    for _ in fuzz_rounds(500) {
         let text = mangle(&texts[random.usize(..texts.len())], &pieces, &mut random);
         match Checked::load(Source::new("manifest", &text), &rules) {
             Ok(tool) => assert!(tool.manifest.reference_page().contains(&tool.manifest.name), "{text}"),

@@ -201,7 +201,7 @@ fn a_mangled_message_is_answered_or_ignored_but_ends_nothing() {
     ];
     let site = Site::with(&[("a", "a")]);
     let (mut session, mut random) = (site.stdio(&[]), fastrand::Rng::with_seed(1));
-    for _ in 0..fuzz_rounds(3000) {
+    for _ in fuzz_rounds(3000) {
         let params = if random.bool() { modern(params.clone()) } else { params.clone() };
         let whole =
             json!({ "jsonrpc": "2.0", "id": "m", "method": random.choice(methods), "params": params });

@@ -194,7 +194,9 @@ mod tests {
         let letters =
             ["abab", "ba", "a", "B", "k", "\u{212a}", "ſ", "S", "ẞ", "ß", "ς", "Σ", "İ", "i", "\n", " "];
         let (mut random, mut builder, mut matches) = (fastrand::Rng::with_seed(1), FilterBuilder::new(), 0);
-        for _ in 0..std::env::var("FUZZ_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap()) {
+        let seconds = std::env::var("FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
+        let started = std::time::Instant::now();
+        for _ in (0..).take_while(|round| *round < 1500 || started.elapsed().as_secs() < seconds) {
             let mut join = |parts: &[&str], most| {
                 (0..random.usize(1..most)).map(|_| parts[random.usize(..parts.len())]).collect::<String>()
             };

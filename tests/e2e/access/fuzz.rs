@@ -1,4 +1,4 @@
-//! Valid OAuth requests, damaged at random. `FUZZ_ROUNDS` makes the runs longer.
+//! Valid OAuth requests, damaged at random. `FUZZ_SECONDS` makes the runs longer.
 
 use fastrand::Rng;
 use serde_json::json;
@@ -67,7 +67,7 @@ fn no_authorization_request_gets_a_code_without_the_password() {
     let client = gate.register_with(json!({ "redirect_uris": [redirect] })).field("client_id");
     let valid = authorize(&client, &[("redirect_uri", redirect), ("resource", &gate.served.url)]);
     let mut consent_pages = 0;
-    for _ in 0..fuzz_rounds(500) {
+    for _ in fuzz_rounds(500) {
         let path = format!("/authorize?{}", damage(&mut random, valid.split_once('?').unwrap().1));
         // The gateway would try to fetch an id that is a URL.
         if query_of(&format!("{}{path}", gate.base)).get("client_id").is_some_and(|id| id.contains("://")) {
@@ -109,7 +109,7 @@ fn no_token_request_gets_or_ends_access_without_its_secret() {
         ("/token", format!("grant_type=refresh_token&client_id={other}&refresh_token={refresh}")),
         ("/revoke", format!("client_id={other}&token={refresh}")),
     ];
-    for _ in 0..fuzz_rounds(500) {
+    for _ in fuzz_rounds(500) {
         let (path, form) = random.choice(&requests).unwrap();
         let (form, basic) = (damage(&mut random, form), damage(&mut random, "Basic YTpi"));
         let headers = [("authorization", basic.as_str())];
@@ -127,7 +127,7 @@ fn no_registration_fails_the_server_or_grants_access() {
         "redirect_uris": [REDIRECT, "http://[::1]:7/", "app://a.b/c"],
         "token_endpoint_auth_method": "client_secret_post",
     });
-    for _ in 0..fuzz_rounds(500) {
+    for _ in fuzz_rounds(500) {
         let body = damage(&mut random, &valid.to_string());
         let answer = answered(gate.send("POST", "/register", &[], &body), &body);
         assert_eq!(answer.status == 201, answer.json()["error"].is_null(), "{body}");

@@ -135,7 +135,7 @@ fn a_damaged_patch_is_applied_or_refused_but_never_a_bug() {
     ];
     let site = Site::with(&[("f", "one\ntwo\n\tthree")]);
     let (mut session, mut random) = (site.stdio(&[]), Rng::with_seed(1));
-    for _ in 0..fuzz_rounds(2000) {
+    for _ in fuzz_rounds(2000) {
         let start = random.choice(["", "--- a/f\n+++ b/f\n", "*** Update File: f\n"]).unwrap();
         let patch: String = [start]
             .into_iter()

@@ -1,4 +1,4 @@
-//! Resource URIs put together at random. `FUZZ_ROUNDS` makes the run longer.
+//! Resource URIs put together at random. `FUZZ_SECONDS` makes the run longer.
 
 use fastrand::Rng;
 use serde_json::json;
@@ -62,7 +62,7 @@ fn no_uri_fails_the_server_or_reads_a_withheld_file() {
     std::os::unix::fs::symlink("../outside.txt", site.path("link")).unwrap();
     site.init_git();
     let (mut session, mut random, mut reads) = (site.stdio(&[]), Rng::with_seed(1), 0);
-    for _ in 0..fuzz_rounds(2000) {
+    for _ in fuzz_rounds(2000) {
         let mut uri = random.choice(STARTS).unwrap().to_owned();
         uri.extend((0..random.usize(..5)).map(|_| random.choice(PIECES).unwrap()));
         let response = session.request("resources/read", json!({ "uri": uri }));

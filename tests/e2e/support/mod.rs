@@ -204,9 +204,11 @@ pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-/// `FUZZ_ROUNDS` makes a test of random input run for longer.
-pub fn fuzz_rounds(usual: usize) -> usize {
-    std::env::var("FUZZ_ROUNDS").map_or(usual, |rounds| rounds.parse().unwrap())
+/// `FUZZ_SECONDS` makes a test of random input go on for that long.
+pub fn fuzz_rounds(usual: usize) -> impl Iterator<Item = usize> {
+    let seconds = std::env::var("FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
+    let end = Instant::now() + Duration::from_secs(seconds);
+    (0..).take_while(move |round| *round < usual || Instant::now() < end)
 }
 
 /// `KILL_ROUNDS` makes a test of crashes run for longer.
