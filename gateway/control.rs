@@ -27,7 +27,7 @@ impl Control {
     /// Long work calls this between steps.
     pub fn check(&self) -> Result<()> {
         match self.cancel.is_cancelled() {
-            true => Err(Code::Cancelled.error("The call was cancelled.")),
+            true => Err(Code::Cancelled.error("The call was cancelled, or the gateway is stopping.")),
             false => Ok(()),
         }
     }

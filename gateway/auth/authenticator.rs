@@ -10,7 +10,7 @@ use subtle::ConstantTimeEq;
 use tokio_util::sync::CancellationToken;
 
 use super::grants::ENVIRONMENT_CALLER;
-use super::revocations::{Mark, Revocations};
+use super::revocations::{self, Mark};
 use super::{Hash, TOKEN_VARIABLE, blocking, hash, variable};
 use crate::Result;
 use crate::caller::Caller;
@@ -33,8 +33,6 @@ pub struct Authenticator {
     /// The resources for which an OAuth token has to have been issued.
     audiences: Vec<String>,
     environment: Option<(Hash, Arc<Pass>)>,
-    /// Opened with the first stored token.
-    revocations: OnceLock<Revocations>,
     memory: Mutex<Memory>,
     /// By their grant's serial. Held during all work on the database, so that a look-up cannot put
     /// back what a revocation has just removed.
@@ -46,6 +44,7 @@ type Farewell = Box<dyn Fn(&Caller) + Send + Sync>;
 
 #[derive(Default)]
 struct Memory {
+    /// `None` until the first stored token comes.
     mark: Option<Mark>,
     /// Each with the time until which it holds.
     tokens: HashMap<Hash, (Arc<Pass>, i64)>,
@@ -61,16 +60,8 @@ impl Authenticator {
     pub fn new(store: &Store, audiences: Vec<String>) -> Arc<Self> {
         let environment = variable(TOKEN_VARIABLE)
             .map(|token| (hash(token), Pass::new(Caller::unrestricted(ENVIRONMENT_CALLER))));
-        let (revocations, memory, passes, farewell) = Default::default();
-        Arc::new(Self {
-            store: store.relaxed(),
-            audiences,
-            environment,
-            revocations,
-            memory,
-            passes,
-            farewell,
-        })
+        let (memory, passes, farewell) = Default::default();
+        Arc::new(Self { store: store.relaxed(), audiences, environment, memory, passes, farewell })
     }
 
     /// `farewell` runs for each revoked caller, before a new token of its name is let in.
@@ -111,7 +102,7 @@ impl Authenticator {
     }
 
     fn is_current(&self, memory: &Memory) -> bool {
-        self.revocations.get().is_none_or(|file| file.mark().is_some_and(|mark| memory.mark == Some(mark)))
+        memory.mark.is_none() || memory.mark == revocations::mark(&self.store)
     }
 
     fn remembered(&self, token: &Hash) -> Option<Arc<Pass>> {
@@ -132,6 +123,10 @@ impl Authenticator {
         else {
             return Ok(None);
         };
+        // In a database that has been replaced, the serial may be another's.
+        if passes.get(&bearer.serial).is_some_and(|pass| *pass.caller != bearer.caller) {
+            passes.remove(&bearer.serial).inspect(|pass| self.withdraw(pass));
+        }
         let pass = passes.entry(bearer.serial).or_insert_with(|| Pass::new(bearer.caller)).clone();
         let tokens = &mut self.memory.lock().tokens;
         tokens.retain(|_, (_, until)| now() < *until);
@@ -142,21 +137,21 @@ impl Authenticator {
         Ok(Some(pass))
     }
 
+    fn withdraw(&self, pass: &Pass) {
+        pass.revoked.cancel();
+        self.farewell.get().inspect(|farewell| farewell(&pass.caller));
+    }
+
     fn withdraw_revoked(&self, passes: &mut HashMap<i64, Arc<Pass>>) -> Result<()> {
-        let revocations = match self.revocations.get() {
-            Some(revocations) => revocations,
-            None => Revocations::open(&self.store).map(|file| self.revocations.get_or_init(|| file))?,
-        };
-        if !self.is_current(&self.memory.lock()) {
-            let mark = revocations.mark();
+        let known = self.memory.lock().mark;
+        if known.is_none() || known != revocations::mark(&self.store) {
+            revocations::create(&self.store)?;
+            let mark = revocations::mark(&self.store).or(Some(Mark::default()));
             let mut gone = Vec::new();
             for serial in passes.keys() {
                 gone.extend((!self.store.grants().exists(*serial)?).then_some(*serial));
             }
-            for pass in gone.iter().filter_map(|serial| passes.remove(serial)) {
-                pass.revoked.cancel();
-                self.farewell.get().inspect(|farewell| farewell(&pass.caller));
-            }
+            gone.iter().filter_map(|serial| passes.remove(serial)).for_each(|pass| self.withdraw(&pass));
             *self.memory.lock() = Memory { mark, tokens: HashMap::new() };
         }
         Ok(())

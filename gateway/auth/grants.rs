@@ -5,7 +5,7 @@ use std::time::Duration;
 use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 
-use super::revocations::Revocations;
+use super::revocations;
 use super::{Hash, TOKEN_VARIABLE, hash, new_secret};
 use crate::caller::{Caller, Scope};
 use crate::store::{Area, Store, after, now, random_hex};
@@ -161,7 +161,9 @@ impl Grants<'_> {
     }
 
     fn see_off(&self, caller: &str) -> Result<()> {
-        Revocations::announce(self.0)?;
+        let announced = revocations::announce(self.0);
+        self.0.consolidate();
+        announced?;
         // The next token of this name would inherit them.
         self.0.approvals().forget(caller)
     }

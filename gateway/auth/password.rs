@@ -92,10 +92,7 @@ impl Password {
         let is_right = match self.environment {
             Some(known) => known.ct_eq(&hash(attempt)).into(),
             None => {
-                let stored = edition.0.as_ref().and_then(|text| PasswordHash::new(text.trim()).ok());
-                let stored = stored.ok_or_else(|| {
-                    Code::Storage.error("the stored password is missing or damaged; run `toolgate password`")
-                })?;
+                let stored = stored_hash(edition.0.as_deref().unwrap_or_default())?;
                 Argon2::default().verify_password(attempt.as_bytes(), &stored).is_ok()
             }
         };
@@ -104,7 +101,14 @@ impl Password {
 }
 
 pub fn is_set(store: &Store) -> Result<bool> {
-    Ok(variable(VARIABLE).is_some() || store.read_private(FILE)?.is_some())
+    Ok(variable(VARIABLE).is_some()
+        || store.read_private(FILE)?.map(|text| stored_hash(&text)).transpose()?.is_some())
+}
+
+fn stored_hash(text: &str) -> Result<PasswordHash> {
+    PasswordHash::new(text.trim()).map_err(|_| {
+        Code::Storage.error("the stored password is missing or damaged; run `toolgate password`")
+    })
 }
 
 /// Replaces the password with a generated one, and returns that.

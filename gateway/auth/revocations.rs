@@ -1,35 +1,35 @@
-//! How one process tells the others that a grant is gone: a mark in a file, which changes with each
-//! revocation. Reading it is one system call, so every request can afford to.
+//! How one process tells the others that a grant is gone: a file, which grows by a byte with each
+//! revocation. Looking at it is one system call, so every request can afford to.
 
-use std::fs::{File, OpenOptions};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 
 use crate::Result;
-use crate::store::{Store, random_hex, unusable};
+use crate::store::{Store, unusable};
 
 const FILE: &str = "revocations";
 
-pub(super) type Mark = [u8; 16];
+/// Also differs once the state folder has been replaced.
+pub(super) type Mark = [i64; 4];
 
-pub(super) struct Revocations(File);
+/// `None` if the file is not there, which has to count as a change.
+pub(super) fn mark(store: &Store) -> Option<Mark> {
+    let file = store.dir().join(FILE).metadata().ok()?;
+    Some([file.ino() as i64, file.len() as i64, file.ctime(), file.ctime_nsec()])
+}
 
-impl Revocations {
-    pub fn open(store: &Store) -> Result<Self> {
-        let path = store.folder("")?.join(FILE);
-        let file =
-            OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(&path);
-        file.map(Self).map_err(|error| unusable(&path, &error))
-    }
+pub(super) fn create(store: &Store) -> Result<()> {
+    append(store, b"")
+}
 
-    /// `None` if it cannot be read, which has to count as a change.
-    pub fn mark(&self) -> Option<Mark> {
-        let mut mark = Mark::default();
-        self.0.read_at(&mut mark, 0).ok().map(|_| mark)
-    }
+/// Call it once the revocation is committed.
+pub(super) fn announce(store: &Store) -> Result<()> {
+    append(store, b".")
+}
 
-    /// Call it once the revocation is committed.
-    pub fn announce(store: &Store) -> Result<()> {
-        let written = Self::open(store)?.0.write_all_at(random_hex(size_of::<Mark>() / 2).as_bytes(), 0);
-        written.map_err(|error| unusable(&store.dir().join(FILE), &error))
-    }
+fn append(store: &Store, bytes: &[u8]) -> Result<()> {
+    let path = store.folder("")?.join(FILE);
+    let file = OpenOptions::new().append(true).create(true).mode(0o600).open(&path);
+    file.and_then(|mut file| file.write_all(bytes)).map_err(|error| unusable(&path, &error))
 }

@@ -62,6 +62,7 @@ impl Catalog {
             };
             trace = call.trace.into_inner();
             result
+                .map_err(|error| if target.manifest().project { call.projects.explain(error) } else { error })
         };
         let result = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| {
             Err(Code::Internal.error("The tool hit a bug in the gateway. Its stderr has the details."))

@@ -93,12 +93,13 @@ impl Gateway {
     ) -> ToolResult {
         let (gateway, catalog) = (self.clone(), catalog.clone());
         let limit = catalog.settings.flow.limits.concurrent_calls;
-        let work = move || match Running::admit(&gateway.running_calls, limit) {
-            Some(_running) => gateway.run_builtin(&catalog, call, note),
-            None => ToolResult::failure(
-                Code::Busy.error(format!("{limit} calls are running. Try again shortly.")),
-            ),
-        };
+        let work =
+            move || match Running::admit(&gateway.running_calls, limit) {
+                Some(_running) => gateway.run_builtin(&catalog, call, note),
+                None => ToolResult::failure(Code::Busy.error(format!(
+                    "{limit} calls are running (`limits.concurrent_calls`). Try again shortly."
+                ))),
+            };
         blocking(work).await.unwrap_or_else(ToolResult::failure)
     }
 
@@ -211,7 +212,8 @@ pub(super) fn object_in(json: &str) -> Result<std::borrow::Cow<'_, str>> {
 }
 
 pub fn unreadable(error: &serde_json::Error) -> Error {
-    Code::InvalidArgument.error(format!("The arguments cannot be read as JSON: {error}."))
+    Code::InvalidArgument
+        .error(format!("The arguments cannot be read as JSON of at most 128 levels: {error}."))
 }
 
 /// A request's line in the log. One that is dropped midway is logged as cancelled.

@@ -157,6 +157,9 @@ impl Gateway {
     /// Lets the edits in flight finish, and stops the children.
     pub fn shut_down(&self) {
         self.services.shut_down();
+        if !self.catalog.read().settings.is_one_call {
+            self.services.store.consolidate();
+        }
     }
 }
 

@@ -119,12 +119,16 @@ impl Report {
         };
         let folder = store.dir().display();
         let Ok((callers, mode, free)) = inspect().map_err(|error| {
-            let fix = "make it a folder that you can write, or pass --state-dir; moving it aside drops tokens, undo and the log";
+            let fix = "see that the folder is writable and its disk has room; if it is damaged, restore it from a backup, \
+                       or move it aside whole, which drops tokens, undo and the log";
             self.fail("state", error, fix);
         }) else {
             return false;
         };
         self.pass("state", format_args!("{folder} (tokens and sign-ins: {callers})"));
+        if let Err(error) = crate::auth::password::is_set(store) {
+            self.fail("state", error, "toolgate password");
+        }
         if mode & 0o077 != 0 {
             self.warn("state", "other users can enter its folder", format_args!("chmod 700 {folder}"));
         }
@@ -209,11 +213,15 @@ impl Report {
         for project in &settings.projects {
             let name = format!("{} ({})", project.id, project.root.display());
             match project.probe_mode() {
-                Mode::Indexed { entries } => {
-                    self.pass("watching", format_args!("{name}: {entries} files and folders"))
-                }
+                Mode::Indexed { entries, bytes } => self.pass(
+                    "watching",
+                    format_args!(
+                        "{name} is indexed: {entries} files and folders in {} MiB",
+                        bytes.div_ceil(1 << 20)
+                    ),
+                ),
                 Mode::Scanned(_) if settings.flow.index.max_bytes == 0 => {
-                    self.pass("watching", format_args!("{name}: turned off"))
+                    self.pass("watching", format_args!("{name} is scanned, since `index.max_bytes` is 0"))
                 }
                 Mode::Scanned(reason) => {
                     let (cause, fix) = match reason.split_once("; raise ") {

@@ -49,6 +49,12 @@ impl Folders {
 
     /// With no flag but the folders.
     pub fn options(&self, roots: Vec<PathBuf>) -> anyhow::Result<Options> {
+        if let Some(folder) = self.config_dir.as_ref().filter(|folder| !folder.exists()) {
+            crate::warn(format_args!(
+                "--config-dir {} does not exist, so the defaults apply",
+                folder.display()
+            ));
+        }
         Ok(Options {
             locations: self.locations()?,
             roots,

@@ -1,11 +1,12 @@
 //! The configuration's files as text, and a cheap way to tell that they changed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use encoding_rs_io::DecodeReaderBytes;
 use serde::{Deserialize, Serialize};
 use toolgate_manifest::{Source, yaml};
@@ -48,12 +49,15 @@ impl Files {
 }
 
 pub fn read_source(path: &Path) -> anyhow::Result<Source> {
-    let mut text = String::new();
-    let read = |text: &mut String| -> io::Result<usize> {
-        DecodeReaderBytes::new(std::fs::File::open(path)?).take(LARGEST_FILE + 1).read_to_string(text)
-    };
-    let size = read(&mut text).with_context(|| format!("cannot read {}", path.display()))?;
+    let mut bytes = Vec::new();
+    let read = File::open(path)
+        .and_then(|file| DecodeReaderBytes::new(file).take(LARGEST_FILE + 1).read_to_end(&mut bytes));
+    let size = read.with_context(|| format!("cannot read {}", path.display()))?;
     ensure!(size as u64 <= LARGEST_FILE, "{} is larger than {LARGEST_FILE} bytes", path.display());
+    let text = String::from_utf8(bytes).map_err(|error| {
+        let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count();
+        anyhow!("{}:{line}: this line is not UTF-8\n  fix: save the file as UTF-8", path.display())
+    })?;
     Ok(Source::new(path.display().to_string(), &text))
 }
 

@@ -35,6 +35,12 @@ impl Locations {
         }
         let flow_file =
             std::path::absolute(flow_file.unwrap_or_else(|| config_dir.join("gateway-flow.yaml")))?;
+        let misnamed = flow_file.with_extension("yml");
+        ensure!(
+            flow_file.exists() || !misnamed.exists(),
+            "{} is not read; rename it to gateway-flow.yaml",
+            misnamed.display()
+        );
         Ok(Self { config_dir, state_dir, flow_file })
     }
 

@@ -103,8 +103,11 @@ impl Repo<'_> {
 
     /// In the whole project, with both names of a rename.
     pub(super) fn changed_names(&self, sides: Sides) -> Result<Vec<BString>> {
-        let output =
-            self.compare(sides, &["--name-only", "-z", "--no-renames"], std::slice::from_ref(&self.area))?;
+        let output = self.compare(
+            sides,
+            &["--name-only", "-z", "--no-renames", "--ignore-submodules=none"],
+            std::slice::from_ref(&self.area),
+        )?;
         Ok(fields(&output).map(BString::from).collect())
     }
 

@@ -64,6 +64,9 @@ impl<'a> Repo<'a> {
         };
         let leads_in =
             |path: &BString| path.ends_with(b"/") && selection.iter().any(|inner| inner.starts_with(path));
+        if untracked.iter().any(leads_in) {
+            untracked = self.untracked_at(&selection)?;
+        }
         untracked.retain(|path| is_selected(path, &selection) || leads_in(path));
         let mut diff = Diff {
             repo: self,

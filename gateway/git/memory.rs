@@ -94,15 +94,22 @@ impl Repo<'_> {
         let mut known = match before {
             Some(known) if is_current => Known { mark, ..known },
             before => {
-                let kept =
-                    before.filter(|known| known.revision.index == revision.index).map(|known| known.index);
+                let kept = before
+                    .filter(|known| known.revision.index == revision.index)
+                    .and_then(|known| known.index);
                 let (entries, index) = std::thread::scope(|scope| {
                     let load = self.index_loader();
-                    let loading = scope.spawn(|| kept.unwrap_or_else(load));
+                    let loading = scope.spawn(|| kept.or_else(load));
                     (self.scan([&self.area], &[]), loading.join().unwrap_or_default())
                 });
-                let (compared, is_ignored) = Default::default();
-                Known { mark, rules, revision, entries: entries?, index, compared, is_ignored }
+                let (entries, (compared, is_ignored)) = (entries?, Default::default());
+                // Git then takes the attributes from the index, which libgit2 is not given.
+                let lacks_attributes = entries
+                    .tracked
+                    .iter()
+                    .any(|(path, entry)| entry.unstaged == b'D' && as_path(path).ends_with(".gitattributes"));
+                let index = index.filter(|_| !lacks_attributes);
+                Known { mark, rules, revision, entries, index, compared, is_ignored }
             }
         };
         let result = work(&mut known);
@@ -152,6 +159,9 @@ impl Repo<'_> {
         config.entries(None)?.for_each(|entry| {
             (entry.name_bytes(), entry.has_value().then(|| entry.value_bytes())).hash(&mut digest);
         })?;
+        // A replacement gives a commit another tree.
+        let replacements = self.git.commondir().join("refs/replace").metadata().ok();
+        replacements.map(|folder| (folder.ctime(), folder.ctime_nsec())).hash(&mut digest);
         let users =
             std::env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
         let users = users.or_else(|| Some(dirs::home_dir()?.join(".config"))).unwrap_or_default().join("git");

@@ -52,7 +52,13 @@ impl Repo<'_> {
         let no_fetching = [("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", "")];
         let launch = self.launch("git").inherit(Inherit::Minimal).envs(no_fetching);
         let launch = launch.env("GIT_DIR", self.git.path()).env("GIT_WORK_TREE", &self.top).args(NO_HOOKS);
-        launch.args(["--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.quotePath=false"])
+        let settings = [
+            "core.fsmonitor=",
+            "core.quotePath=false",
+            "core.bigFileThreshold=512m",
+            "diff.suppressBlankEmpty=false",
+        ];
+        launch.arg("--no-optional-locks").args(settings.into_iter().flat_map(|setting| ["-c", setting]))
     }
 
     /// Runs a command that compares the work tree, which takes content filters.

@@ -16,21 +16,25 @@ pub type Request = hyper::Request<Incoming>;
 pub type Response = hyper::Response<Body>;
 
 const BODY_TIME: Duration = Duration::from_secs(60);
+const DISCARD_TIME: Duration = Duration::from_secs(5);
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 /// The whole body, or the status that refuses it.
-pub async fn read(body: Incoming, limit: usize) -> Result<Bytes, StatusCode> {
-    if body.size_hint().lower() > limit as u64 {
-        return Err(StatusCode::PAYLOAD_TOO_LARGE);
-    }
-    match tokio::time::timeout(BODY_TIME, Limited::new(body, limit).collect()).await {
-        Ok(Ok(collected)) => Ok(collected.to_bytes()),
-        Ok(Err(error)) if error.is::<http_body_util::LengthLimitError>() => {
-            Err(StatusCode::PAYLOAD_TOO_LARGE)
+pub async fn read(mut body: Incoming, limit: usize) -> Result<Bytes, StatusCode> {
+    if body.size_hint().lower() <= limit as u64 {
+        match tokio::time::timeout(BODY_TIME, Limited::new(&mut body, limit).collect()).await {
+            Ok(Ok(collected)) => return Ok(collected.to_bytes()),
+            Ok(Err(error)) if error.is::<http_body_util::LengthLimitError>() => {}
+            Ok(Err(_)) => return Err(StatusCode::BAD_REQUEST),
+            Err(_) => return Err(StatusCode::REQUEST_TIMEOUT),
         }
-        Ok(Err(_)) => Err(StatusCode::BAD_REQUEST),
-        Err(_) => Err(StatusCode::REQUEST_TIMEOUT),
     }
+    // Most clients read no response until they have sent everything.
+    tokio::spawn(tokio::time::timeout(
+        DISCARD_TIME,
+        async move { while let Some(Ok(_)) = body.frame().await {} },
+    ));
+    Err(StatusCode::PAYLOAD_TOO_LARGE)
 }
 
 pub fn empty(status: StatusCode) -> Response {

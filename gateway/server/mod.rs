@@ -28,6 +28,8 @@ pub struct Server {
     pub gateway: Arc<Gateway>,
     /// Cancelled when the gateway shuts down.
     pub closing: CancellationToken,
+    /// Cancelled a little later, and every call with it.
+    closed: CancellationToken,
     cancellable: Mutex<HashMap<RequestKey, (u64, CancellationToken)>>,
     serial: AtomicU64,
     /// To the clients that began with `initialize`.
@@ -64,6 +66,7 @@ impl Server {
         Arc::new(Self {
             gateway,
             closing: CancellationToken::new(),
+            closed: CancellationToken::new(),
             cancellable: Mutex::default(),
             serial: 0.into(),
             questions: Arc::default(),
@@ -83,7 +86,7 @@ impl Server {
             self.cancellable.lock().get(&key(&cancelled?)?)?.1.cancel();
             return None;
         };
-        let cancel = CancellationToken::new();
+        let cancel = self.closed.child_token();
         let registration = key(&id).map(|key| (key, self.serial.fetch_add(1, Ordering::Relaxed)));
         if let Some((key, serial)) = registration {
             self.cancellable.lock().insert(key, (serial, cancel.clone()));
@@ -106,10 +109,19 @@ impl Server {
         self.parked.clear();
     }
 
-    /// Also cancels the calls. An edit that has begun to land still finishes.
-    pub fn close(&self) {
+    /// Also lets the edits in flight finish, and then cancels the other calls.
+    pub async fn close(&self) {
         self.stop_listening();
-        self.cancellable.lock().values().for_each(|(_, cancel)| cancel.cancel());
+        let services = self.gateway.services.clone();
+        let _ = tokio::task::spawn_blocking(move || services.journal.close()).await;
+        self.closed.cancel();
+    }
+}
+
+impl Pending {
+    /// Whether its client has cancelled it, and so wants no response.
+    pub fn is_withdrawn(&self) -> bool {
+        self.cancel.is_cancelled() && !self.server.closed.is_cancelled()
     }
 }
 

@@ -4,9 +4,9 @@ mod live;
 mod trust;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 pub use live::LiveConfig;
 use toolgate_manifest::{Diagnostic, Profile, Source};
 
@@ -57,7 +57,7 @@ impl Settings {
 
         let rules = Arc::new(FileRules::new(&flow, &locations));
         let mut projects: Vec<Arc<Project>> = Vec::new();
-        for entry in project_entries(options, &flow, &flow_source)? {
+        for entry in project_entries(options, &flow, &flow_source, previous)? {
             let folder =
                 entry.path.file_name().map_or("root".into(), |name| name.to_string_lossy().into_owned());
             let id = entry.id.unwrap_or_else(|| unused_id(&folder, &projects));
@@ -76,12 +76,22 @@ impl Settings {
 }
 
 /// The projects to serve, with real paths. A root on the command line takes its id from the file.
-fn project_entries(options: &Options, flow: &Flow, source: &Source) -> anyhow::Result<Vec<ProjectEntry>> {
+fn project_entries(
+    options: &Options,
+    flow: &Flow,
+    source: &Source,
+    previous: Option<&Settings>,
+) -> anyhow::Result<Vec<ProjectEntry>> {
+    /// As at the start, even if it has been moved or removed since.
+    static CURRENT_FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_dir().ok());
+    // A served root that is away for now must not hold back an edit, such as one to a narrower profile.
+    let served = previous.map_or(&[][..], |settings| &settings.projects);
+    let is_root = |path: &Path| path.is_dir() || served.iter().any(|project| project.root == path);
     let base = options.locations.flow_file.parent().unwrap_or(Path::new("/"));
     let mut configured = flow.projects.clone();
     for (index, entry) in configured.iter_mut().enumerate() {
         entry.path = real_path(&base.join(expand_home(&entry.path)));
-        if options.roots.is_empty() && !entry.path.is_dir() {
+        if options.roots.is_empty() && !is_root(&entry.path) {
             let problem = format!("{} is not a folder", entry.path.display());
             Err(source.fault(
                 &format!("projects.{index}.path"),
@@ -103,8 +113,10 @@ fn project_entries(options: &Options, flow: &Flow, source: &Source) -> anyhow::R
     let mut entries: Vec<ProjectEntry> = Vec::new();
     let here = [PathBuf::from(".")];
     for root in if options.roots.is_empty() { &here[..] } else { &options.roots } {
-        let path = real_path(&std::path::absolute(expand_home(root)).context("the current folder is gone")?);
-        ensure!(path.is_dir(), "the root {} is not a folder", root.display());
+        let path = CURRENT_FOLDER.clone().unwrap_or_default().join(expand_home(root));
+        ensure!(path.is_absolute(), "the current folder is gone");
+        let path = real_path(&path);
+        ensure!(is_root(&path), "the root {} is not a folder", root.display());
         if entries.iter().all(|entry| entry.path != path) {
             let known = configured.iter().find(|entry| entry.path == path).cloned();
             entries.push(known.unwrap_or(ProjectEntry { id: None, path, name: None, test_command: None }));

@@ -7,7 +7,7 @@ mod summary;
 
 use std::fs::{DirBuilder, OpenOptions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -40,6 +40,7 @@ pub struct Store {
 
 struct Database {
     connection: Connection,
+    identity: Option<[u64; 2]>,
     migrated: Vec<&'static str>,
 }
 
@@ -70,9 +71,15 @@ impl Store {
 
     pub fn with<T>(&self, area: &Area, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
         let mut slot = self.database.lock();
+        // Once the owner has moved or replaced the file, no other process would see what is written to it.
+        slot.take_if(|database| database.identity != self.identity());
         let database = match &mut *slot {
             Some(database) => database,
-            None => slot.insert(Database { connection: self.connect()?, migrated: Vec::new() }),
+            None => slot.insert(Database {
+                connection: self.connect()?,
+                identity: self.identity(),
+                migrated: Vec::new(),
+            }),
         };
         if !database.migrated.contains(&area.name) {
             migrate(&mut database.connection, area)?;
@@ -91,6 +98,19 @@ impl Store {
         })
     }
 
+    fn identity(&self) -> Option<[u64; 2]> {
+        self.dir.join(DATABASE).metadata().ok().map(|file| [file.dev(), file.ino()])
+    }
+
+    /// Moves the latest commits from the write-ahead file into the database, if this store has it open.
+    /// A copy of that alone then has them.
+    pub fn consolidate(&self) {
+        if let Some(database) = &*self.database.lock() {
+            // If this fails they are still stored.
+            let _ = database.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+        }
+    }
+
     fn connect(&self) -> Result<Connection> {
         let path = self.folder("")?.join(DATABASE);
         // Two processes that switch a new database to WAL at once get an error instead of a wait.
@@ -98,6 +118,11 @@ impl Store {
             OpenOptions::new().append(true).create(true).mode(0o600).open(self.dir.join("setup.lock"));
         let setup_lock = setup_lock.map_err(|error| unusable(&self.dir, &error))?;
         setup_lock.lock().map_err(|error| unusable(&self.dir, &error))?;
+        let has_content = |path: &Path| path.metadata().is_ok_and(|file| file.len() > 0);
+        if !has_content(&path) && has_content(&self.dir.join(format!("{DATABASE}-wal"))) {
+            // SQLite would delete that file, and start anew.
+            return Err(unusable(&path, &"it is empty or missing, but its `-wal` file is not"));
+        }
         // SQLite would let everyone read it. Opening one that exists would drop this process's locks on it.
         let _ = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path);
         let open = || {
@@ -193,8 +218,9 @@ fn migrate(connection: &mut Connection, area: &Area) -> Result<()> {
 
 pub fn unusable(path: &Path, cause: &dyn std::fmt::Display) -> Error {
     let path = path.display();
-    Code::Storage
-        .error(format!("The gateway cannot use {path}: {cause}. The owner can repair it, or move it aside."))
+    Code::Storage.error(format!(
+        "The gateway cannot use {path}: {cause}. The owner can run `toolgate doctor` for the fix."
+    ))
 }
 
 impl From<rusqlite::Error> for Error {

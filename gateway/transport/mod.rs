@@ -9,6 +9,9 @@ use crate::protocol::message::{self, Message};
 use crate::protocol::revision::Params;
 use crate::server::{Exchange, Pending, Server};
 
+/// How long cancelled calls get to answer and be logged, when the gateway stops.
+const SHUTDOWN_TIME: std::time::Duration = std::time::Duration::from_secs(3);
+
 /// What becomes of one message.
 enum Accepted {
     Nothing,
@@ -53,8 +56,7 @@ impl Accepted {
             Self::Refused(response) => Some(response),
             Self::Pending(mut pending) => {
                 let outcome = pending.answer().await;
-                (!pending.cancel.is_cancelled())
-                    .then(|| message::response(pending.id.get(), outcome.as_ref()))
+                (!pending.is_withdrawn()).then(|| message::response(pending.id.get(), outcome.as_ref()))
             }
         }
     }

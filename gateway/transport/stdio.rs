@@ -17,7 +17,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::{Accepted, accept, batch_response, termination};
+use super::{Accepted, SHUTDOWN_TIME, accept, batch_response, termination};
 use crate::caller::Caller;
 use crate::catalog::allow_blocking_on_this_thread;
 use crate::protocol::Outbox;
@@ -89,7 +89,9 @@ pub async fn serve(server: Arc<Server>) -> io::Result<()> {
         () = termination()? => {}
         () = client_left.cancelled() => {}
     }
-    server.close();
+    server.close().await;
+    connection.calls.close();
+    let _ = tokio::time::timeout(SHUTDOWN_TIME, connection.calls.wait()).await;
     Ok(())
 }
 

@@ -199,7 +199,7 @@ pub fn real_path_from(base: &Path, path: &Path) -> PathBuf {
 pub(super) fn resolve(base: &Path, path: &Path, links: Links) -> Option<PathBuf> {
     let mut real = base.to_owned();
     let mut rest = path.strip_prefix(base).unwrap_or(path).to_owned();
-    'restart: for _ in 0..MOST_LINKS {
+    'restart: for _ in 0..=MOST_LINKS {
         let mut parts = rest.components();
         while let Some(part) = parts.next() {
             match part {

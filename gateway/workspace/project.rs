@@ -9,7 +9,7 @@ use super::search::Bookmarks;
 use super::snapshot::Snapshot;
 use crate::caller::Caller;
 use crate::config::expand_home;
-use crate::{Code, Result};
+use crate::{Code, Error, Result};
 
 const LONGEST_PATH: usize = 4096;
 
@@ -80,6 +80,20 @@ impl<'a> Projects<'a> {
         })
     }
 
+    /// Where the project's root is gone, that is why something was not found.
+    pub fn explain(self, error: Error) -> Error {
+        match self.current() {
+            Ok(project) if error.code == Code::NotFound && !project.root.is_dir() => {
+                Code::NotFound.error(format!(
+                    "The root of the project `{}`, {}, is gone. Ask the owner.",
+                    project.id,
+                    project.root.display()
+                ))
+            }
+            _ => error,
+        }
+    }
+
     /// What `path` leads to, whether or not it exists. An empty path is the root.
     pub fn locate(self, path: &str) -> Result<Confined> {
         self.confine(path, Links::Follow)
@@ -98,7 +112,8 @@ impl<'a> Projects<'a> {
         }
         let (path, current) = (expand_home(Path::new(given)), self.current()?);
         let real = resolve(&current.root, &path, links).ok_or_else(|| {
-            Code::InvalidArgument.error(format!("`{given}` leads into a loop of symbolic links."))
+            Code::InvalidArgument
+                .error(format!("`{given}` leads into a loop of symbolic links, or through more than 40."))
         })?;
         let selects_project = path.is_absolute() && self.chosen.is_none();
         let candidates = self.iter().filter(|project| selects_project || Arc::ptr_eq(project, current));

@@ -183,3 +183,11 @@ fn a_page_size_for_an_unknown_tool_is_an_error() {
     let ran = site.run(&["call", "list_projects"]);
     assert!(!ran.success && ran.stderr.contains("gateway-flow.yaml:3"), "{}", ran.stderr);
 }
+
+#[test]
+fn a_file_that_would_not_be_read_is_an_error_with_its_fix() {
+    let site = Site::with(&[("../config/gateway-flow.yml", "profile: safe\n")]);
+    assert!(site.run(&["tools"]).stderr.contains("rename it to gateway-flow.yaml"));
+    site.write("../config/gateway-flow.yaml", b"profile: safe\n# caf\xe9\n");
+    assert!(site.run(&["tools"]).stderr.contains("gateway-flow.yaml:2: this line is not UTF-8"));
+}

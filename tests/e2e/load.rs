@@ -79,7 +79,7 @@ fn a_hundred_clients_get_their_own_replies_and_nothing_piles_up() {
     configure(&site, &table("up", &[], ""));
     let served = site.serve(&[]);
     let clients: Vec<Http> = (0..CLIENTS).map(|_| served.client()).collect();
-    let share = calls / CLIENTS / 3;
+    let share = calls.div_ceil(CLIENTS * 3);
     let [_, settled, last] = [0, 1, 2].map(|third| {
         std::thread::scope(|scope| {
             for (me, client) in clients.iter().enumerate() {

@@ -14,4 +14,5 @@ mod policy;
 mod protocol;
 mod stored;
 pub mod support;
+mod upheaval;
 mod upstreams;

@@ -12,14 +12,17 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
+use tokio::io::AsyncWriteExt;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
 pub use routes::Site;
 
+use super::SHUTDOWN_TIME;
+
 /// Also ends idle connections. Clients close theirs sooner, and so never write to a closing one.
 const HEADER_TIME: Duration = Duration::from_secs(120);
-const SHUTDOWN_TIME: Duration = Duration::from_secs(3);
+const LINGER_TIME: Duration = Duration::from_millis(500);
 
 /// Serves until `stop` completes.
 pub async fn serve(listener: TcpListener, site: Arc<Site>, stop: impl Future<Output = ()>) {
@@ -56,12 +59,15 @@ pub async fn serve(listener: TcpListener, site: Arc<Site>, stop: impl Future<Out
         () = stop => {}
     }
     drop(listener);
-    site.server.close();
+    site.server.close().await;
     let _ = tokio::time::timeout(SHUTDOWN_TIME, connections.shutdown()).await;
 }
 
 async fn turn_away(mut stream: tokio::net::TcpStream) {
     const REFUSAL: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\nconnection: close\r\n\r\n\
         The gateway has too many connections (`limits.connections`).\n";
-    let _ = tokio::io::AsyncWriteExt::write_all(&mut stream, REFUSAL).await;
+    let _ = stream.write_all(REFUSAL).await;
+    let _ = stream.shutdown().await;
+    // Closing with the request unread would reset the connection before the client has read this.
+    let _ = tokio::time::timeout(LINGER_TIME, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
 }

@@ -40,7 +40,7 @@ pub struct Journal {
     store: Arc<Store>,
     relaxed: Store,
     /// Each change holds it shared while it lands.
-    in_flight: RwLock<()>,
+    is_closed: RwLock<bool>,
     last_expiry: Mutex<Option<Instant>>,
     /// What recovery did, until someone logs it.
     reports: Mutex<Vec<(Change, String)>>,
@@ -96,8 +96,8 @@ impl Applied {
 
 impl Journal {
     pub fn new(store: Arc<Store>) -> Self {
-        let (in_flight, last_expiry, reports) = Default::default();
-        Self { relaxed: store.relaxed(), store, in_flight, last_expiry, reports }
+        let (is_closed, last_expiry, reports) = Default::default();
+        Self { relaxed: store.relaxed(), store, is_closed, last_expiry, reports }
     }
 
     /// Changes everything that `plan` says, or nothing. `paths` are what it reads and changes, or folders
@@ -145,7 +145,10 @@ impl Journal {
             return Ok((applied, value));
         }
 
-        let _in_flight = self.in_flight.read();
+        let is_closed = self.is_closed.read();
+        if *is_closed {
+            return Err(Code::Cancelled.error("The gateway is stopping, so nothing was changed."));
+        }
         let change = Change {
             id: format!("c{}", random_hex(5)),
             time: jiff::Timestamp::now(),
@@ -252,7 +255,7 @@ impl Journal {
 
     /// Waits for the changes that are landing, and lets no further one begin.
     pub fn close(&self) {
-        std::mem::forget(self.in_flight.write());
+        *self.is_closed.write() = true;
     }
 }
 

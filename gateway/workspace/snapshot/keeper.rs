@@ -63,22 +63,30 @@ pub(super) fn keep(shared: &Weak<Shared>, root: &Path, rules: &Arc<FileRules>) {
     }
 }
 
-/// A file that changes meanwhile gets a new time, and what was read of it is dropped.
-fn index(shared: &Shared, files: Vec<(Key, Instant)>, root: &Path, rules: &FileRules) {
+/// Hands `take` what the index would hold of each file, for as long as it returns `true`.
+pub(super) fn read_all(
+    files: Vec<(Key, Instant)>,
+    root: &Path,
+    rules: &FileRules,
+    mut take: impl FnMut((Content, Key, Instant)) -> bool + Send,
+) {
     let worker = |_| {
         let mut indexer = Indexer::new();
         move |(key, time): (Key, Instant)| {
             Some((indexer.index(root, path_of(&key), rules).unwrap_or_default(), key, time))
         }
     };
-    let mut indexed: Vec<(Content, Key, Instant)> = Vec::with_capacity(files.len());
-    let collect = |file| {
+    let consume = |file| if take(file) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+    let _ = in_order(files.into_iter(), ROUND, &Control::default(), worker, consume);
+}
+
+/// A file that changes meanwhile gets a new time, and what was read of it is dropped.
+fn index(shared: &Shared, files: Vec<(Key, Instant)>, root: &Path, rules: &FileRules) {
+    let mut indexed = Vec::with_capacity(files.len());
+    read_all(files, root, rules, |file| {
         indexed.push(file);
-        let goes_on =
-            !indexed.len().is_multiple_of(BETWEEN_CATCH_UPS) || shared.lock().catch_up(Purpose::Upkeep);
-        if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    };
-    let _ = in_order(files.into_iter(), ROUND, &Control::default(), worker, collect);
+        !indexed.len().is_multiple_of(BETWEEN_CATCH_UPS) || shared.lock().catch_up(Purpose::Upkeep)
+    });
     share(indexed.iter_mut().flat_map(|(content, ..)| content.filters()));
     let mut phase = shared.lock();
     let Some(table) = phase.table() else { return };

@@ -161,6 +161,7 @@ pub struct Changes {
 pub enum Mode {
     Indexed {
         entries: usize,
+        bytes: usize,
     },
     /// For this reason.
     Scanned(String),
@@ -201,11 +202,22 @@ impl Project {
         })
     }
 
-    /// Tries to watch the project, without reading any file, to see which mode it would be in.
+    /// Builds a snapshot and drops it, to see which mode the project would be in.
     pub fn probe_mode(&self) -> Mode {
-        match Table::build(&self.root, &self.rules, Default::default()) {
-            _ if self.rules.index_bytes == 0 => Mode::Scanned("`index.max_bytes` is 0".to_owned()),
-            Ok(table) => Mode::Indexed { entries: table.nodes.from(b"").count() },
+        if self.rules.index_bytes == 0 {
+            return Mode::Scanned("`index.max_bytes` is 0".to_owned());
+        }
+        let build = || {
+            let mut table = Table::build(&self.root, &self.rules, Default::default())?;
+            let files = std::mem::take(&mut table.unindexed).into_iter().collect();
+            keeper::read_all(files, &self.root, &self.rules, |(content, ..)| {
+                table.bytes += content.bytes();
+                table.check_size().is_ok()
+            });
+            table.check_size().map(|()| table)
+        };
+        match build() {
+            Ok(table) => Mode::Indexed { entries: table.nodes.from(b"").count(), bytes: table.bytes },
             Err(Lapse::Unwatchable(reason)) => Mode::Scanned(reason),
             Err(Lapse::Rebuild) => Mode::Scanned("it changed while it was being read".to_owned()),
         }

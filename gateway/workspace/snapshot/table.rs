@@ -299,7 +299,7 @@ impl Table {
         }
     }
 
-    fn check_size(&self) -> Result<(), Lapse> {
+    pub fn check_size(&self) -> Result<(), Lapse> {
         match self.bytes > self.rules.index_bytes {
             true => Err(Lapse::Unwatchable("its index would be larger than `index.max_bytes`".to_owned())),
             false => Ok(()),

@@ -114,6 +114,11 @@ fn what_lies_outside_the_work_tree_is_followed_too() {
         "echo '*.txt -diff' > .git/info/attributes",
         "git update-index --assume-unchanged a.txt; echo again >> a.txt",
         "git update-index --no-assume-unchanged a.txt; git stash -q",
+        "echo '*.txt binary' > d/.gitattributes; git add d; rm d/.gitattributes .git/info/attributes",
+        "echo again >> d/b.txt",
+        "git reset -q; git commit -qam More",
+        "git replace HEAD HEAD~",
+        "git replace -d HEAD",
         "git init -q inner",
         "rm -rf inner/.git",
         "git init -q d; touch d/new",
@@ -122,4 +127,38 @@ fn what_lies_outside_the_work_tree_is_followed_too() {
     ] {
         watched.after(commands);
     }
+}
+
+#[test]
+fn a_submodule_that_is_ignored_still_shows_once_it_is_staged() {
+    let site = repository(&[(".gitmodules", "[submodule \"inner\"]\npath = inner\nignore = all\n")]);
+    let advance =
+        "git -C inner commit -qm Inner --allow-empty; git update-index --add inner; git commit -qm Outer";
+    sh(&site, &format!("git init -q inner; {advance}; {advance}"));
+    let mut session = site.stdio(&[]);
+    eventually("the watcher", || {
+        session.call("git_status", json!({})).ok();
+        let descriptors = std::fs::read_dir(format!("/proc/{}/fdinfo", session.child.id())).ok()?.flatten();
+        descriptors
+            .filter_map(|entry| std::fs::read_to_string(entry.path()).ok())
+            .find(|info| info.contains("inotify"))
+    });
+    for commands in ["true", "true", "git reset -q --soft HEAD~"] {
+        sh(&site, commands);
+        assert_eq!(
+            all_pages(&mut |tool, arguments| session.call(tool, arguments), "git_status", json!({})),
+            ask_git(&site, &["status", "--porcelain"])
+        );
+    }
+}
+
+#[test]
+fn an_empty_folder_in_an_untracked_one_has_nothing_untracked() {
+    let site = repository(&[("a", "")]);
+    let mut watched = Watched::start(&site);
+    watched.after("mkdir -p new/empty new/full; touch new/full/file");
+    let mut count = |path: &str| {
+        watched.session.call("git_diff", json!({ "path": path })).ok().header["untracked"].clone()
+    };
+    assert_eq!([count("new/empty"), count("new/full")], [json!(null), json!(1)]);
 }

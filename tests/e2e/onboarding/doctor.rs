@@ -83,3 +83,12 @@ fn each_upstream_is_started_and_a_named_browser_has_to_work() {
 fn the_browser_is_started_and_named() {
     expect(&Site::new().run(&["doctor"]), "ok", "browser", "Chrome/");
 }
+
+#[test]
+fn a_project_whose_content_outgrows_the_index_is_said_to_be_scanned() {
+    let site =
+        Site::with(&[("numbers", &(0..100_000).map(|number| format!("{number}\n")).collect::<String>())]);
+    expect(&site.run(&["doctor"]), "ok", "watching", "is indexed");
+    site.flow("index: { max_bytes: 2000 }");
+    expect(&site.run(&["doctor"]), "warn", "watching", "scanned on every search");
+}
