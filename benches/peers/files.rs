@@ -39,18 +39,18 @@ pub fn reading(bench: &Bench) -> Result<()> {
     write_lines(&large, 4_000_000)?;
 
     let start_up = |start: &dyn Fn() -> Result<Client>| {
-        let mut memory = 0.0;
-        let time = median(101, || {
-            let started = Instant::now();
-            let mut client = start()?;
-            ensure!(client.request("tools/list", json!({}))?.0["tools"][0].is_object(), "no tools");
-            let time = started.elapsed();
-            memory = client.memory("VmRSS")?;
-            Ok(time)
-        })?;
-        anyhow::Ok((time, memory))
+        let started = Instant::now();
+        let mut client = start()?;
+        ensure!(client.request("tools/list", json!({}))?.0["tools"][0].is_object(), "no tools");
+        Ok((started.elapsed(), client.memory("VmRSS")?))
     };
-    let (ours, theirs) = (start_up(&|| bench.gateway(&root))?, start_up(&|| peer(&root))?);
+    // By turns, so that a slow moment of the machine falls on both.
+    let pair = |_| anyhow::Ok((start_up(&|| bench.gateway(&root))?, start_up(&|| peer(&root))?));
+    let (ours, theirs): (Vec<_>, Vec<_>) = (0..201).map(pair).collect::<Result<_>>()?;
+    let [ours, theirs] = [ours, theirs].map(|mut starts| {
+        starts.sort_by_key(|(time, _)| *time);
+        starts[starts.len() / 2]
+    });
     compare("Start to first `tools/list`", ours.0, PEER, theirs.0, "1×");
     let ratio = format!("{:.2}× as much", ours.1 / theirs.1);
     row(

@@ -26,7 +26,12 @@ use clap::Parser;
 /// A local MCP gateway for coding agents: file, search, git, command and screenshot tools, and your
 /// other MCP servers, behind one endpoint.
 #[derive(Parser)]
-#[command(name = "toolgate", version, after_help = "Start with `toolgate serve` in a project's folder.")]
+#[command(
+    name = "toolgate",
+    version,
+    defer = true,
+    after_help = "Start with `toolgate serve` in a project's folder."
+)]
 enum Cli {
     /// Serve Streamable HTTP; the first line on stdout is the endpoint's URL
     Serve(serve::Command),
