@@ -125,7 +125,7 @@ fn describe(
     for (name, value) in &command.env {
         variables.push((name, expand(value)?));
     }
-    let texts = command.args.iter().chain(command.env.iter().map(|(_, text)| text));
+    let texts = command.args.iter().chain(command.env.values());
     let substituted = texts.flat_map(|text| substituted_values(text));
     tail.begin(variables.iter().map(|(_, value)| value.clone()).chain(substituted).collect());
     let args = command.args.iter().map(|argument| expand(argument)).collect::<Result<Vec<_>, _>>()?;

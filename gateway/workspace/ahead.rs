@@ -16,6 +16,9 @@ const FOLDERS_READ_ALONE: usize = 32;
 /// Helpers pause while this many entries wait.
 const MOST_HELD: usize = 20_000;
 
+/// Whether the walk will enter a folder that is not skipped.
+type Enters = dyn Fn(&[u8]) -> bool + Send + Sync;
+
 pub(super) struct ReadAhead {
     scout: Scout,
     shared: Arc<Shared>,
@@ -23,8 +26,7 @@ pub(super) struct ReadAhead {
 }
 
 struct Shared {
-    /// Whether the walk will enter a folder that is not skipped.
-    enters: Box<dyn Fn(&[u8]) -> bool + Send + Sync>,
+    enters: Box<Enters>,
     state: Mutex<State>,
     changed: Condvar,
 }

@@ -38,6 +38,7 @@ pub(super) fn keep(shared: &Weak<Shared>, root: &Path, rules: &Arc<FileRules>) {
             return crate::warn(format_args!("searches will scan {}, because {reason}", root.display()));
         }
         let Some(table) = phase.table() else { continue };
+        table.watcher.recount();
         let now = Instant::now();
         let is_due = |(key, time): &(&Key, &Instant)| {
             **time <= now && table.nodes.get(key).is_some_and(|node| !node.is_open)

@@ -38,4 +38,6 @@ impl Watcher {
     }
 
     pub fn take_census(&mut self) {}
+
+    pub fn recount(&mut self) {}
 }

@@ -1,19 +1,20 @@
 //! The platform's account of changes. Linux queues an event before the call that caused it returns,
 //! so whoever empties the queue knows of every completed change.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
+use rustix::process::geteuid;
 
 use super::News;
 use crate::workspace::walk::{Key, path_of};
@@ -21,6 +22,7 @@ use crate::workspace::walk::{Key, path_of};
 /// ext4, XFS, Btrfs, tmpfs, F2FS, ZFS, overlayfs, bcachefs: every write to these passes this kernel.
 const LOCAL_FILE_SYSTEMS: [u32; 8] =
     [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994, 0xf2f5_2010, 0x2fc1_2fc1, 0x794c_7630, 0xca45_1a4e];
+const RECOUNT_INTERVAL: Duration = Duration::from_secs(5);
 
 struct Queue {
     inotify: Arc<OwnedFd>,
@@ -38,6 +40,8 @@ pub(super) struct Watcher {
     open: HashMap<Key, usize>,
     /// Whether files may have been opened unseen.
     needs_census: bool,
+    /// With the files that it found to be open indeed.
+    last_recount: (Instant, HashSet<Key>),
     mounts: std::fs::File,
 }
 
@@ -62,6 +66,7 @@ impl Watcher {
             openings: Queue::new(On::OPEN | On::CLOSE)?,
             open: HashMap::new(),
             needs_census: false,
+            last_recount: (Instant::now(), HashSet::new()),
             mounts: std::fs::File::open("/proc/self/mountinfo")
                 .map_err(|error| format!("/proc cannot be read: {error}"))?,
         })
@@ -133,37 +138,58 @@ impl Watcher {
         self.open.keys()
     }
 
-    /// Looks in `/proc` for files that were opened for writing before their folder was watched.
+    /// Notes the files that were opened for writing before their folder was watched.
     pub fn take_census(&mut self) {
-        if !std::mem::take(&mut self.needs_census) {
-            return;
-        }
-        let list =
-            |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        let root = self.root.join("");
-        let mut note = |path: &[u8]| {
-            if let Some(key) = path.strip_prefix(root.as_os_str().as_bytes()) {
-                self.open.entry(key.into()).or_insert(1);
+        if std::mem::take(&mut self.needs_census) {
+            for (key, _) in open_below(&self.root).into_iter().filter(|(_, is_writable)| *is_writable) {
+                self.open.entry(key).or_insert(1);
             }
-        };
-        for process in list("/proc".as_ref())
-            .filter(|path| path.as_os_str().as_bytes().last().is_some_and(u8::is_ascii_digit))
-        {
-            for link in list(&process.join("fd")) {
-                let target = link.read_link().ok().filter(|target| target.starts_with(&root));
-                if let Some(target) =
-                    target.filter(|_| link.symlink_metadata().is_ok_and(|link| link.mode() & 0o200 != 0))
-                {
-                    note(target.as_os_str().as_bytes());
-                }
-            }
-            let maps = std::fs::read(process.join("maps")).unwrap_or_default();
-            let shared = maps
-                .lines()
-                .filter(|map| map.fields().nth(1).is_some_and(|access| matches!(access, [_, b'w', _, b's'])));
-            shared.filter_map(|map| Some(&map[map.find_byte(b'/')?..])).for_each(&mut note);
         }
     }
+
+    /// The kernel reports two closings in a row as one, which would leave the file counted as open, and so
+    /// read by every search, for good.
+    pub fn recount(&mut self) {
+        let (time, held) = &mut self.last_recount;
+        if time.elapsed() < RECOUNT_INTERVAL || self.open.keys().all(|key| held.contains(key)) {
+            return;
+        }
+        let in_use = open_below(&self.root);
+        // Another user's file may be open in a process that `/proc` does not show.
+        let is_foreign = |key: &Key| {
+            self.root.join(path_of(key)).metadata().is_ok_and(|file| file.uid() != geteuid().as_raw())
+        };
+        self.open.retain(|key, _| in_use.contains_key(key) || is_foreign(key));
+        (*time, *held) = (Instant::now(), self.open.keys().cloned().collect());
+    }
+}
+
+/// The files that `/proc` shows to be open or mapped, each with whether it is so for writing.
+fn open_below(root: &Path) -> HashMap<Key, bool> {
+    let list = |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let (root, mut files) = (root.join(""), HashMap::new());
+    let mut note = |path: &[u8], is_writable: bool| {
+        if let Some(key) = path.strip_prefix(root.as_os_str().as_bytes()) {
+            *files.entry(key.into()).or_default() |= is_writable;
+        }
+    };
+    for process in list("/proc".as_ref())
+        .filter(|path| path.as_os_str().as_bytes().last().is_some_and(u8::is_ascii_digit))
+    {
+        for link in list(&process.join("fd")) {
+            if let Some(target) = link.read_link().ok().filter(|target| target.starts_with(&root)) {
+                note(
+                    target.as_os_str().as_bytes(),
+                    link.symlink_metadata().is_ok_and(|link| link.mode() & 0o200 != 0),
+                );
+            }
+        }
+        for map in std::fs::read(process.join("maps")).unwrap_or_default().lines() {
+            let is_writable = matches!(map.fields().nth(1), Some([_, b'w', _, b's']));
+            map.find_byte(b'/').into_iter().for_each(|start| note(&map[start..], is_writable));
+        }
+    }
+    files
 }
 
 impl Queue {

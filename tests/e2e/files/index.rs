@@ -177,3 +177,18 @@ fn a_later_page_counts_a_change_before_it() {
     site.write("a", "koala 0\n");
     assert_eq!(page(2), "c\n1:koala 2");
 }
+
+#[test]
+fn a_file_that_two_readers_close_at_once_returns_to_the_index() {
+    let site = Site::with(&[("other", "")]);
+    let mut session = indexed(&site);
+    let signal = |signal| {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&session.child), signal).unwrap()
+    };
+    signal(rustix::process::Signal::STOP);
+    let [first, other, second] =
+        ["zz.ballast", "other", "zz.ballast"].map(|name| std::fs::File::open(site.path(name)).unwrap());
+    drop((first, second, other));
+    signal(rustix::process::Signal::CONT);
+    await_index(&mut session);
+}
