@@ -93,7 +93,9 @@ fn running_and_ended_jobs_are_bounded() {
         let id = session.background("true");
         session.job_end(&id);
     }
-    session.call("process", json!({ "action": "read", "jobId": ids[0] })).fails("NOT_FOUND");
+    // Either may have ended first.
+    let reads = ids.map(|id| session.call("process", json!({ "action": "read", "jobId": id })));
+    assert_eq!(reads.iter().filter(|read| read.header["error"] == "NOT_FOUND").count(), 1);
 }
 
 #[test]
