@@ -40,7 +40,7 @@ pub(super) struct Watcher {
     open: HashMap<Key, usize>,
     /// Whether files may have been opened unseen.
     needs_census: bool,
-    /// With the files that it found to be open indeed.
+    /// With the files that need no other: those that a writer holds, or that are another user's.
     last_recount: (Instant, HashSet<Key>),
     mounts: std::fs::File,
 }
@@ -160,7 +160,9 @@ impl Watcher {
             self.root.join(path_of(key)).metadata().is_ok_and(|file| file.uid() != geteuid().as_raw())
         };
         self.open.retain(|key, _| in_use.contains_key(key) || is_foreign(key));
-        (*time, *held) = (Instant::now(), self.open.keys().cloned().collect());
+        // A reader is mostly gone by the next time, so its files are looked for again.
+        let is_lasting = |key: &&Key| in_use.get(*key) != Some(&false);
+        (*time, *held) = (Instant::now(), self.open.keys().filter(is_lasting).cloned().collect());
     }
 }
 
