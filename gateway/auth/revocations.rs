@@ -3,20 +3,20 @@
 
 use std::fs::OpenOptions;
 use std::io::Write;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 
 use crate::Result;
+use crate::config::files::{Identity, identity};
 use crate::store::{Store, unusable};
 
 const FILE: &str = "revocations";
 
 /// Also differs once the state folder has been replaced.
-pub(super) type Mark = [i64; 4];
+pub(super) type Mark = Identity;
 
 /// `None` if the file is not there, which has to count as a change.
 pub(super) fn mark(store: &Store) -> Option<Mark> {
-    let file = store.dir().join(FILE).metadata().ok()?;
-    Some([file.ino() as i64, file.len() as i64, file.ctime(), file.ctime_nsec()])
+    identity(&store.dir().join(FILE))
 }
 
 pub(super) fn create(store: &Store) -> Result<()> {

@@ -74,7 +74,7 @@ pub fn yaml_files(folder: &Path) -> BTreeSet<PathBuf> {
 }
 
 /// The watched paths as they were at one time.
-pub struct Stamp(Vec<(PathBuf, Option<[i64; 4]>)>);
+pub struct Stamp(Vec<(PathBuf, Option<Identity>)>);
 
 impl Stamp {
     pub fn take(locations: &Locations) -> Self {
@@ -86,7 +86,10 @@ impl Stamp {
     }
 }
 
-fn identity(path: &Path) -> Option<[i64; 4]> {
+/// Differs once a file has been written or replaced.
+pub type Identity = [i64; 4];
+
+pub fn identity(path: &Path) -> Option<Identity> {
     let file = path.metadata().ok()?;
     Some([file.ino() as i64, file.size() as i64, file.ctime(), file.ctime_nsec()])
 }

@@ -28,7 +28,6 @@ use crate::net::body::{self, Request, Response};
 use crate::{Code, Result};
 
 pub const PATH: &str = "/dashboard";
-/// The caller that the log shows for what the owner does here.
 const SESSION_SCHEME: &str = "owner";
 const SESSION_LIFETIME: Duration = Duration::from_secs(12 * 3600);
 

@@ -58,15 +58,14 @@ impl<'a> Repo<'a> {
             };
             Ok((changes, known.entries.untracked.iter().cloned().collect::<Vec<_>>()))
         })?;
-        let (changes, mut untracked) = match recalled {
-            Some(recalled) => recalled,
-            None => (self.changes(sides, &selection)?, self.untracked_at(&selection)?),
-        };
         let leads_in =
             |path: &BString| path.ends_with(b"/") && selection.iter().any(|inner| inner.starts_with(path));
-        if untracked.iter().any(leads_in) {
-            untracked = self.untracked_at(&selection)?;
-        }
+        let (changes, mut untracked) = match recalled {
+            Some((changes, untracked)) if !untracked.iter().any(leads_in) => (changes, untracked),
+            // Inside an untracked folder, only git knows whether anything is there.
+            Some((changes, _)) => (changes, self.untracked_at(&selection)?),
+            None => (self.changes(sides, &selection)?, self.untracked_at(&selection)?),
+        };
         untracked.retain(|path| is_selected(path, &selection) || leads_in(path));
         let mut diff = Diff {
             repo: self,

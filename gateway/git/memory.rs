@@ -21,6 +21,7 @@ use super::repo::{Repo, as_path, bytes};
 use super::setup::small_file;
 use super::status::Entries;
 use crate::Result;
+use crate::config::files::identity;
 use crate::workspace::{Changes, Mark};
 
 const MOST_REPOSITORIES: NonZeroUsize = NonZeroUsize::new(64).expect("not zero");
@@ -160,8 +161,7 @@ impl Repo<'_> {
             (entry.name_bytes(), entry.has_value().then(|| entry.value_bytes())).hash(&mut digest);
         })?;
         // A replacement gives a commit another tree.
-        let replacements = self.git.commondir().join("refs/replace").metadata().ok();
-        replacements.map(|folder| (folder.ctime(), folder.ctime_nsec())).hash(&mut digest);
+        identity(&self.git.commondir().join("refs/replace")).hash(&mut digest);
         let users =
             std::env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
         let users = users.or_else(|| Some(dirs::home_dir()?.join(".config"))).unwrap_or_default().join("git");
