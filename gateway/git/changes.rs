@@ -146,7 +146,7 @@ impl Repo<'_> {
         let listed: Vec<BString> = listed.map(|(path, _)| path.clone()).collect();
         let mut missing: Vec<BString> =
             listed.iter().filter(|path| !known.compared.contains_key(*path)).cloned().collect();
-        if missing.len() <= MOST_PATHSPECS {
+        if (1..=MOST_PATHSPECS).contains(&missing.len()) && !self.redefines_plain_drivers()? {
             missing.retain(|path| {
                 let change = index.get(path).and_then(|entry| self.plain_change(entry));
                 change.map(|change| known.compared.insert(path.clone(), Some(change))).is_none()

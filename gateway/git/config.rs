@@ -1,6 +1,7 @@
 //! The config as git reads it, and which of it an agent could have written.
 
 use bstr::{BString, ByteSlice};
+use git2::Config;
 
 use super::repo::{Repo, as_path};
 use crate::workspace::real_path;
@@ -38,6 +39,26 @@ impl Repo<'_> {
             Entry { key: key.to_str_lossy().into(), value: value.into(), is_users }
         };
         Ok(fields.as_chunks().0.iter().map(entry).collect())
+    }
+
+    /// Git's plumbing skips `diff.ignoreSubmodules`, so each submodule with no rule of its own is given that one.
+    pub(super) fn submodule_settings(&self) -> Result<Vec<String>> {
+        let (file, mut settings) = (self.top.join(".gitmodules"), Vec::new());
+        if !file.is_file() {
+            return Ok(settings);
+        }
+        let config = self.config()?;
+        let (Ok(rule), Ok(modules)) = (config.get_string("diff.ignoreSubmodules"), Config::open(&file))
+        else {
+            return Ok(settings);
+        };
+        modules.entries(Some(r"^submodule\.[^=]+\.path$"))?.for_each(|entry| {
+            let key = format!("{}ignore", entry.name_bytes().to_str_lossy().trim_end_matches("path"));
+            if config.get_entry(&key).is_err() && modules.get_entry(&key).is_err() {
+                settings.push(format!("{key}={rule}"));
+            }
+        })?;
+        Ok(settings)
     }
 
     /// The remote that a call names, or else the first that one of `keys` names, `origin`, or the only one.

@@ -18,6 +18,11 @@ const BINARY_PROBE: usize = 8000;
 pub(super) const LARGEST_TEXT: u64 = 64 << 20;
 
 impl Repo<'_> {
+    /// Whether the config changes how git shows the files that [`Self::plain_change`] takes.
+    pub(super) fn redefines_plain_drivers(&self) -> Result<bool> {
+        Ok(self.config()?.entries(Some(r"^diff\.(default|cpp)\."))?.next().is_some())
+    }
+
     /// An edit to plain text, with no private key on either side, compared in this process.
     /// `None` if git has to do it.
     pub(super) fn plain_change(&self, entry: &Indexed) -> Option<Change> {

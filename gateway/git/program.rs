@@ -66,7 +66,9 @@ impl Repo<'_> {
         let scratch = tempfile::tempdir().about("a temporary folder")?;
         // The LFS filter stores whatever it reads.
         let storage = format!("lfs.storage={}", scratch.path().display());
-        let launch = self.reader().env("TMPDIR", scratch.path()).args(["-c", &storage, command]);
+        let settings = self.submodule_settings()?.into_iter().flat_map(|setting| ["-c".to_owned(), setting]);
+        let launch =
+            self.reader().env("TMPDIR", scratch.path()).args(settings).args(["-c", &storage, command]);
         let launch = match Sandbox::read_only(self.mandate.settings, &[scratch.path()]) {
             Ok(sandbox) => launch.sandbox(sandbox),
             Err(_) if self.mandate.profile == Profile::Yolo => launch,

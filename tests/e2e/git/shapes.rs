@@ -78,6 +78,38 @@ fn submodules() {
 }
 
 #[test]
+fn ignored_submodules() {
+    let site = start();
+    let mut watched = Watched::start(&site);
+    let add = "git -c protocol.file.allow=always submodule -q add ../library";
+    sh(&site, &format!("git clone -q . ../library; {add} one; {add} 'two path'; git commit -qm Libraries"));
+    for commands in [
+        "git config diff.ignoreSubmodules dirty; echo x | tee -a one/a.txt two*/a.txt",
+        "git config 'submodule.two path.ignore' none",
+        "git -C one commit -qam Inner",
+        "git config diff.ignoreSubmodules all",
+        "git add one",
+        "git config -f .gitmodules submodule.one.ignore none",
+    ] {
+        watched.after(commands);
+        assert_equals_git(&site, &mut |tool, arguments| site.call(tool, arguments), commands);
+    }
+}
+
+#[test]
+fn redefined_diff_drivers() {
+    let site = start();
+    let mut watched = Watched::start(&site);
+    for setting in [
+        "git config diff.default.xfuncname '^1.$'",
+        "git config --remove-section diff.default; echo '* diff=cpp' > .gitattributes; git config diff.cpp.binary true",
+    ] {
+        watched.after(setting);
+        watched.after("echo edit >> a.txt");
+    }
+}
+
+#[test]
 fn a_linked_worktree() {
     let mut site = start();
     let main = site.git(&["rev-parse", "main"]);
