@@ -64,7 +64,7 @@ impl Findings {
         let files = Files::read(&options.locations)?;
         self.files = files.count();
         match Settings::resolve(&options, &files, None) {
-            Ok(settings) => self.report(Toolbox::new(&settings).faults),
+            Ok(settings) => self.report(configuration_faults(&settings)),
             Err(error) => self.faults.push(format!("{error:#}")),
         }
         Ok(())
@@ -130,6 +130,11 @@ impl Findings {
     fn report(&mut self, faults: impl IntoIterator<Item = Diagnostic>) {
         self.faults.extend(faults.into_iter().map(|fault| fault.to_string()));
     }
+}
+
+/// What is wrong with a configuration that a gateway would start on.
+pub(super) fn configuration_faults(settings: &Settings) -> Vec<Diagnostic> {
+    [settings.absences.clone(), Toolbox::new(settings).faults].concat()
 }
 
 /// The wording rules of the source tree that holds this manifest, if one does.

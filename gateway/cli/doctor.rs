@@ -3,14 +3,14 @@
 use std::fmt::Display;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use toolgate_manifest::Profile;
 
+use super::check::configuration_faults;
 use super::options::{GatewayFlags, with_gateway};
 use super::{Exit, exit_code};
-use crate::catalog::Toolbox;
 use crate::config::Files;
 use crate::control::Control;
 use crate::printable;
@@ -88,7 +88,7 @@ impl Report {
             self.fail(SUBJECT, problem, fix);
         };
         let (count, settings) = loaded.map_err(|error| report_fault(format!("{error:#}"))).ok()?;
-        let faults = Toolbox::new(&settings).faults;
+        let faults = configuration_faults(&settings);
         faults.iter().for_each(|fault| report_fault(fault.to_string()));
         if faults.is_empty() {
             let (folder, profile) = (options.locations.config_dir.display(), settings.flow.profile);
@@ -144,10 +144,8 @@ impl Report {
 
     fn git(&mut self, settings: &Settings) {
         let ask = |args: &[&str]| {
-            let launch = Launch::new("git")
-                .args(args)
-                .dir(&settings.projects[0].root)
-                .timeout(Duration::from_secs(20));
+            let launch =
+                Launch::new("git").args(args).dir(trial_folder(settings)).timeout(Duration::from_secs(20));
             let output =
                 launch.output(&Control::default(), 1000).ok().filter(|output| output.exit.is_success())?;
             Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
@@ -184,7 +182,7 @@ impl Report {
         }
         let attempt = |sandbox: Sandbox| {
             let launch =
-                Launch::new("/bin/sh").args(["-c", ":"]).dir(&settings.projects[0].root).sandbox(sandbox);
+                Launch::new("/bin/sh").args(["-c", ":"]).dir(trial_folder(settings)).sandbox(sandbox);
             launch
                 .timeout(Duration::from_secs(20))
                 .output(&Control::default(), 1000)
@@ -210,7 +208,7 @@ impl Report {
     }
 
     fn projects(&mut self, settings: &Settings) {
-        for project in &settings.projects {
+        for project in settings.present_projects() {
             let name = format!("{} ({})", project.id, project.root.display());
             match project.probe_mode() {
                 Mode::Indexed { entries, bytes } => self.pass(
@@ -276,6 +274,10 @@ impl Report {
             self.warn("upstream", format_args!("{name}: `{tool}` is left out: {reason}"), fix);
         }
     }
+}
+
+fn trial_folder(settings: &Settings) -> &Path {
+    settings.present_projects().next().map_or(Path::new("/"), |project| &project.root)
 }
 
 fn print(verdict: &str, subject: &str, finding: impl Display) {

@@ -36,6 +36,8 @@ pub struct Settings {
     pub flow_source: Source,
     /// The default first. Never empty.
     pub projects: Vec<Arc<Project>>,
+    /// The configured projects whose folders were missing at the start.
+    pub absences: Vec<Diagnostic>,
     pub servers: Servers,
     /// The user's own manifests, not yet checked.
     pub manifests: Vec<Source>,
@@ -57,7 +59,8 @@ impl Settings {
 
         let rules = Arc::new(FileRules::new(&flow, &locations));
         let mut projects: Vec<Arc<Project>> = Vec::new();
-        for entry in project_entries(options, &flow, &flow_source, previous)? {
+        let (entries, absences) = project_entries(options, &flow, &flow_source, previous)?;
+        for entry in entries {
             let folder =
                 entry.path.file_name().map_or("root".into(), |name| name.to_string_lossy().into_owned());
             let id = entry.id.unwrap_or_else(|| unused_id(&folder, &projects));
@@ -69,35 +72,42 @@ impl Settings {
         }
         let servers = Servers::parse(&files.source(&locations.servers_file()))?;
         let (manifests, is_one_call) = (files.manifests(&locations), options.is_one_call);
-        let settings = Self { manifests, is_one_call, locations, flow, flow_source, projects, servers };
+        let settings =
+            Self { manifests, is_one_call, locations, flow, flow_source, projects, absences, servers };
         (options.check)(&settings)?;
         Ok(settings)
     }
+
+    /// Those whose folders are there.
+    pub fn present_projects(&self) -> impl Iterator<Item = &Arc<Project>> {
+        self.projects.iter().filter(|project| project.root.is_dir())
+    }
 }
 
-/// The projects to serve, with real paths. A root on the command line takes its id from the file.
+/// The projects to serve, with real paths, and which of them are missing. A root on the command line
+/// takes its id from the file.
 fn project_entries(
     options: &Options,
     flow: &Flow,
     source: &Source,
     previous: Option<&Settings>,
-) -> anyhow::Result<Vec<ProjectEntry>> {
+) -> anyhow::Result<(Vec<ProjectEntry>, Vec<Diagnostic>)> {
     /// As at the start, even if it has been moved or removed since.
     static CURRENT_FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_dir().ok());
     // A served root that is away for now must not hold back an edit, such as one to a narrower profile.
     let served = previous.map_or(&[][..], |settings| &settings.projects);
     let is_root = |path: &Path| path.is_dir() || served.iter().any(|project| project.root == path);
     let base = options.locations.flow_file.parent().unwrap_or(Path::new("/"));
-    let mut configured = flow.projects.clone();
+    let (mut configured, mut absences) = (flow.projects.clone(), Vec::new());
     for (index, entry) in configured.iter_mut().enumerate() {
         entry.path = real_path(&base.join(expand_home(&entry.path)));
         if options.roots.is_empty() && !is_root(&entry.path) {
             let problem = format!("{} is not a folder", entry.path.display());
-            Err(source.fault(
+            absences.push(source.fault(
                 &format!("projects.{index}.path"),
                 problem,
                 "correct the path, or remove the project",
-            ))?;
+            ));
         }
         if entry.id.is_some() && flow.projects[..index].iter().any(|earlier| earlier.id == entry.id) {
             Err(source.fault(
@@ -108,7 +118,13 @@ fn project_entries(
         }
     }
     if options.roots.is_empty() && !configured.is_empty() {
-        return Ok(configured);
+        // At the start, a disk that is not mounted yet must not take the other projects down.
+        return match absences.first() {
+            Some(fault) if previous.is_some() || absences.len() == configured.len() => {
+                Err(fault.clone().into())
+            }
+            _ => Ok((configured, absences)),
+        };
     }
     let mut entries: Vec<ProjectEntry> = Vec::new();
     let here = [PathBuf::from(".")];
@@ -122,7 +138,7 @@ fn project_entries(
             entries.push(known.unwrap_or(ProjectEntry { id: None, path, name: None, test_command: None }));
         }
     }
-    Ok(entries)
+    Ok((entries, absences))
 }
 
 fn unused_id(folder: &str, projects: &[Arc<Project>]) -> String {

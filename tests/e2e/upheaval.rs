@@ -32,6 +32,34 @@ fn a_root_that_is_gone_is_named_and_holds_back_no_edit_of_the_configuration() {
 }
 
 #[test]
+fn a_configured_project_that_is_away_at_the_start_is_served_once_it_is_back() {
+    let site = Site::with(&[("a", "here")]);
+    site.flow("projects: [path: ../away]");
+    assert!(!site.run(&["tools"]).success);
+    site.flow("projects: [path: ../away, path: ../project]");
+    for command in ["check", "doctor"] {
+        let ran = site.run(&[command]);
+        let report = ran.stdout + &ran.stderr;
+        assert!(!ran.success && report.contains("away is not a folder"), "{report}");
+        assert!(report.contains("faults: 1") || report.contains("failures: 1,"), "{report}");
+    }
+    let mut session = site.stdio(&[]);
+    for (tool, arguments) in [
+        ("read", json!({ "path": "a" })),
+        ("grep", json!({ "query": "a" })),
+        ("write_file", json!({ "path": "a", "content": "" })),
+    ] {
+        assert!(session.call(tool, arguments).fails("NOT_FOUND").text("message").contains("is gone"));
+    }
+    assert_eq!(
+        session.call("shell_execute", json!({ "command": "cat a", "projectId": "project" })).body,
+        "here"
+    );
+    site.write("../away/a", "back");
+    assert_eq!(session.call("grep", json!({ "query": "a" })).body, "a\n1:back");
+}
+
+#[test]
 fn a_state_folder_that_is_replaced_is_the_one_in_use_at_once() {
     let site = Site::new();
     let (token, served) = (site.run(&["token", "create", "a"]).stdout, site.serve(&[]));
