@@ -49,14 +49,16 @@ pub(super) fn admit(
     let change = trusted.as_ref().map(|trusted| (trusted, exposed(files, &trusted.roots)));
     // A broken change is reported as broken, and nobody is asked to approve it.
     let settings = Settings::resolve(options, files, previous)?;
-    if let Some((trusted, exposed)) = change.as_ref().filter(|(trusted, exposed)| trusted.files != *exposed) {
+    if let Some((trusted, exposed)) = &change {
         let request = Request {
             caller: "configuration",
-            subject: "a change to configuration inside a project",
+            subject: &subject(locations),
             detail: &difference(&trusted.files, exposed),
             lifetime: PATIENCE,
         };
-        match store.approvals().require(&request) {
+        // A request that stays behind does no harm, so a state folder that is full must not stop the start.
+        let _ = store.approvals().supersede(&request);
+        match if trusted.files == *exposed { Ok(()) } else { store.approvals().require(&request) } {
             Ok(()) => {}
             Err(refusal) if matches!(refusal.code, Code::ApprovalRequired | Code::Denied) => {
                 let mut files = files.clone();
@@ -89,6 +91,12 @@ pub(super) fn admit(
         store.write_private(&record, &serde_json::to_vec(&trusted)?)?;
     }
     Ok(Admitted { settings, held_back: None })
+}
+
+/// It tells apart the configurations that share a state folder.
+fn subject(Locations { config_dir, flow_file, .. }: &Locations) -> String {
+    let apart = (flow_file.parent() != Some(config_dir)).then(|| format!(" and {}", flow_file.display()));
+    format!("a change to the configuration in {}{}", config_dir.display(), apart.unwrap_or_default())
 }
 
 fn record_name(locations: &Locations) -> String {

@@ -165,6 +165,14 @@ impl Approvals<'_> {
         })
     }
 
+    /// Drops the unanswered requests that differ from this one in their detail alone.
+    pub fn supersede(&self, request: &Request<'_>) -> Result<()> {
+        let delete =
+            "DELETE FROM approvals WHERE caller = ? AND subject = ? AND detail != ? AND approved IS NULL";
+        let key = (request.caller, request.subject, request.detail);
+        self.0.with(&AREA, |database| Ok(database.execute(delete, key).map(drop)?))
+    }
+
     /// Drops all that a caller has asked for or been granted.
     pub fn forget(&self, caller: &str) -> Result<()> {
         self.0.transaction(&AREA, |database| {

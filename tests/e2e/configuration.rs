@@ -78,8 +78,12 @@ fn configuration_inside_a_project_changes_only_with_approval() {
     }
     session.call("move_file", json!({ "source": "config", "destination": "other" })).fails("DENIED");
     session.call("read", json!({ "path": "state/toolgate.db" })).fails("DENIED");
-    site.flow("profile: yolo\n");
-    assert_eq!(profile(&mut session), "assisted");
+    // Only the change that is on the disk waits.
+    for (text, waits) in [("safe", true), ("assisted", false), ("safe # again", true), ("yolo", true)] {
+        site.flow(&format!("profile: {text}\n"));
+        assert_eq!(profile(&mut session), "assisted");
+        assert_eq!(site.run(&["approvals"]).stdout.matches("+profile").count(), usize::from(waits));
+    }
     let mut restarted = site.stdio(&[]);
     assert_eq!(profile(&mut restarted), "assisted");
     let waiting = site.run(&["approvals"]).stdout;
