@@ -2,6 +2,7 @@
 
 mod judge;
 mod rules;
+mod starts;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -10,7 +11,7 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 use bstr::ByteSlice;
 pub use rules::Severity;
-use rules::{Kind, Rule, STARTS};
+use rules::{Kind, Rule};
 
 /// On a line, this says that its secrets are meant to be there.
 pub const ALLOW_MARKER: &str = "toolgate:allow";
@@ -103,14 +104,8 @@ struct Candidate {
 
 /// Everything with the shape of a secret, by `start`.
 fn candidates(text: &[u8]) -> Vec<Candidate> {
-    let hits = STARTS.searcher.find_overlapping_iter(text);
-    let mut found: Vec<_> = hits
-        .filter_map(|hit| {
-            let (start, rule) = STARTS.owners[hit.pattern()];
-            let is_start = rule.kind == Kind::Assignment || &text[hit.range()] == start.as_bytes();
-            is_start.then(|| candidate(text, rule, hit.range()))?
-        })
-        .collect();
+    let mut found = Vec::new();
+    starts::find(text, |rule, start| found.extend(candidate(text, rule, start)));
     found.sort_by_key(|found| found.start);
     found
 }

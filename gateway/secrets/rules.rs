@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::{LazyLock, OnceLock};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
@@ -79,21 +78,3 @@ pub(super) struct Book {
 
 pub(super) static BOOK: LazyLock<Book> =
     LazyLock::new(|| serde_yaml::from_str(include_str!("rules.yaml")).expect("the built-in rules parse"));
-
-/// Every rule's `starts`, found in one pass.
-pub(super) struct Starts {
-    pub searcher: AhoCorasick,
-    /// By the searcher's pattern number.
-    pub owners: Vec<(&'static str, &'static Rule)>,
-}
-
-pub(super) static STARTS: LazyLock<Starts> = LazyLock::new(|| {
-    let starts_of = |rule: &'static Rule| rule.starts.iter().map(move |start| (start.as_str(), rule));
-    let owners: Vec<_> = BOOK.rules.iter().flat_map(starts_of).collect();
-    let searcher = AhoCorasick::builder()
-        .ascii_case_insensitive(true)
-        .kind(Some(AhoCorasickKind::DFA))
-        .build(owners.iter().map(|(start, _)| start))
-        .expect("the built-in rules are few");
-    Starts { searcher, owners }
-});
