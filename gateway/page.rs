@@ -6,7 +6,7 @@ pub struct Window {
     pub limit: usize,
     pub budget: usize,
     /// A longer line is cut.
-    pub width: usize,
+    pub width: Option<usize>,
 }
 
 pub struct Page {
@@ -16,13 +16,20 @@ pub struct Page {
 }
 
 impl Window {
+    /// For lines that are of no use in part.
+    pub fn uncut(self) -> Self {
+        Self { width: None, ..self }
+    }
+
     /// At least one line, so that paging always moves on.
     pub fn page(self, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Page {
         let mut page = Page { body: String::new(), returned: 0, next_offset: None };
         for line in lines.into_iter().skip(self.offset) {
             let line = line.as_ref();
-            let end = line.char_indices().nth(self.width).map_or(line.len(), |(end, _)| end);
-            let end = line.floor_char_boundary(end.min(self.budget / 2));
+            let end = self.width.map_or(line.len(), |width| {
+                let end = line.char_indices().nth(width).map_or(line.len(), |(end, _)| end);
+                line.floor_char_boundary(end.min(self.budget / 2))
+            });
             let rest = if end < line.len() {
                 format!("… ({} more bytes; read the file for them)", line.len() - end)
             } else {

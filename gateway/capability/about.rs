@@ -19,7 +19,12 @@ impl<'a> About<'a> {
 
     /// The lines of a long answer that one result can hold.
     pub fn window(self, offset: usize, limit: usize) -> Window {
-        Window { offset, limit, budget: self.body_budget(), width: self.flow().page_sizes.line_characters }
+        Window {
+            offset,
+            limit,
+            budget: self.body_budget(),
+            width: Some(self.flow().page_sizes.line_characters),
+        }
     }
 
     /// The server's settings.

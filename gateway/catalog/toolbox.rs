@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use toolgate_manifest::{
-    Checked, Compact, Diagnostic, Effects, Manifest, Presentation, Profile, Rules, Source, TOOL_PREFIX,
-    check_sources,
+    Checked, Compact, Diagnostic, Effects, Manifest, Presentation, Profile, Rules, Source, check_sources,
+    short_name,
 };
 
 use crate::handler::{Entry, Handler};
@@ -144,6 +144,6 @@ impl Tool {
     }
 
     fn answers_to(&self, name: &str) -> bool {
-        self.name == name || self.name.strip_prefix(TOOL_PREFIX) == Some(name)
+        self.name == name || short_name(&self.name) == name
     }
 }

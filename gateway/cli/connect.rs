@@ -14,11 +14,10 @@ use super::options::Folders;
 use crate::caller::{Caller, Scope};
 use crate::clients::{Client, ClientFile, Dialect, Link, OpenProject, Written};
 use crate::config::{Files, Flow};
+use crate::net::DEFAULT_ADDRESS;
 use crate::net::address::is_confidential;
 use crate::settings::Settings;
 use crate::store::Store;
-
-const USUAL_URL: &str = "http://127.0.0.1:8101/mcp";
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -82,7 +81,8 @@ impl Command {
             self.name()
         );
         let file = self.write.then(|| self.read(dialect)).transpose()?;
-        let kept = self.earlier_caller(file.as_ref())?.map(|caller| caller.scope).unwrap_or_default();
+        let earlier = earlier_caller(&*self.folders.store()?, file.as_ref())?;
+        let kept = earlier.map(|caller| caller.scope).unwrap_or_default();
         ensure!(
             kept.projects.is_none() && kept.upstreams.is_none(),
             "the entry's token is limited ({}), which stdio cannot keep; remove the entry first",
@@ -92,12 +92,6 @@ impl Command {
         let profile = self.profile.or(kept.profile).or_else(|| file.as_ref()?.profile());
         args.extend(profile.iter().flat_map(|profile| ["--profile".to_owned(), profile.to_string()]));
         self.deliver(dialect, file.as_ref(), &Link::Stdio { command: text_of(&program()?)?, args })
-    }
-
-    /// Whose token the entry has, if it is one of this gateway's.
-    fn earlier_caller(&self, file: Option<&ClientFile<'_>>) -> Result<Option<Caller>> {
-        let Some(token) = file.and_then(ClientFile::token) else { return Ok(None) };
-        Ok(self.folders.store()?.grants().caller_of(token)?)
     }
 
     fn stdio_arguments(&self, dialect: &Dialect) -> Result<Vec<String>> {
@@ -144,14 +138,15 @@ impl Command {
         let store = self.folders.store()?;
         let file = self.write.then(|| self.read(dialect)).transpose()?;
         let token = file.as_ref().and_then(ClientFile::token);
-        let earlier = self.earlier_caller(file.as_ref())?;
+        let earlier = earlier_caller(&store, file.as_ref())?;
         // An entry with one of this gateway's tokens knows where the gateway is.
         let kept_url =
             file.as_ref().and_then(ClientFile::url).filter(|url| earlier.is_some() && is_confidential(url));
-        if let Some(url) = kept_url.as_ref().filter(|url| endpoint.is_none() && url.as_str() != USUAL_URL) {
+        let usual_url = format!("http://{DEFAULT_ADDRESS}/mcp");
+        if let Some(url) = kept_url.as_ref().filter(|url| endpoint.is_none() && url.as_str() != usual_url) {
             note(format!("The entry keeps its endpoint, {url}; --url changes it."));
         }
-        let url = endpoint.or(kept_url).map_or(USUAL_URL.to_owned(), String::from);
+        let url = endpoint.or(kept_url).map_or(usual_url, String::from);
         // A flag that is left out never widens what the client may do.
         let kept = earlier.as_ref().map(|caller| caller.scope.clone()).unwrap_or_default();
         let scope = Scope {
@@ -238,7 +233,7 @@ impl Command {
         Ok(writeln!(
             std::io::stdout(),
             "1. Open an HTTPS tunnel to the gateway's port, and note its host. For example:
-     cloudflared tunnel --url http://127.0.0.1:8101
+     cloudflared tunnel --url http://{DEFAULT_ADDRESS}
 2. Start the gateway under that name:
      toolgate serve --public-url {public_url}
 3. {form}:
@@ -250,6 +245,12 @@ impl Command {
 `toolgate token list` shows the sign-in, and `toolgate token revoke NAME` ends it."
         )?)
     }
+}
+
+/// Whose token the entry has, if it is one of this gateway's.
+fn earlier_caller(store: &Store, file: Option<&ClientFile<'_>>) -> Result<Option<Caller>> {
+    let Some(token) = file.and_then(ClientFile::token) else { return Ok(None) };
+    Ok(store.grants().caller_of(token)?)
 }
 
 /// Stdout is for the configuration alone.

@@ -14,12 +14,11 @@ use crate::auth::oauth::{Issuer, PublicUrl};
 use crate::auth::{TOKEN_VARIABLE, password};
 use crate::caller::Caller;
 use crate::dashboard;
+use crate::net::DEFAULT_ADDRESS;
 use crate::net::address::is_confidential;
 use crate::server::Server;
 use crate::transport::http::{self, Site};
 use crate::transport::termination;
-
-const DEFAULT_ADDRESS: &str = "127.0.0.1:8101";
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -27,7 +26,7 @@ pub struct Command {
     #[arg(value_name = "ROOT")]
     roots: Vec<PathBuf>,
     /// The address and port; port 0 picks a free one
-    #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
+    #[arg(long, value_name = "ADDR", default_value_t = DEFAULT_ADDRESS.to_string())]
     listen: String,
     /// The URL under which a tunnel or proxy offers the gateway
     #[arg(long, value_name = "URL")]

@@ -10,7 +10,7 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 use toolgate_manifest::Source;
 
 use crate::config::servers::Servers;
-use crate::net::DEFAULT_PORT;
+use crate::net::DEFAULT_ADDRESS;
 use crate::net::address::is_loopback;
 
 /// Where the clients keep their lists.
@@ -138,8 +138,9 @@ impl Converter<'_> {
         let parsed =
             Servers::parse(&Source::new("", &text)).map_err(|fault| anyhow::anyhow!(fault.problem))?;
         let url = parsed.get(name).and_then(|server| server.remote_url()?.ok());
-        let is_gateway = url
-            .is_some_and(|url| name == "toolgate" || (is_loopback(&url) && url.port() == Some(DEFAULT_PORT)));
+        let is_gateway = url.is_some_and(|url| {
+            name == "toolgate" || (is_loopback(&url) && url.port() == Some(DEFAULT_ADDRESS.port()))
+        });
         ensure!(!is_gateway, GATEWAY_ITSELF);
         Ok(text)
     }

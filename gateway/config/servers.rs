@@ -251,13 +251,13 @@ pub fn required_variable(name: &str) -> Result<String, String> {
     variable(name)?.ok_or_else(|| format!("the variable {name} is not set in the gateway's environment"))
 }
 
-/// The values of the variables that `text` names.
-pub fn substituted_values(text: &str) -> impl Iterator<Item = String> {
-    text.split("${").skip(1).filter_map(|rest| variable(rest.split(['}', ':']).next()?).ok()?)
-}
-
 /// Replaces `${NAME}` and `${NAME:-default}`. `$${` stands for `${`.
 pub fn expand(text: &str) -> Result<String, String> {
+    expand_noting(text, &mut Vec::new())
+}
+
+/// Also adds the variables' values to `values`.
+pub fn expand_noting(text: &str, values: &mut Vec<String>) -> Result<String, String> {
     let mut expanded = String::new();
     let mut rest = text;
     while let Some((before, after)) = rest.split_once("${") {
@@ -268,12 +268,12 @@ pub fn expand(text: &str) -> Result<String, String> {
             rest = after;
             continue;
         };
-        expanded += &match reference.split_once(":-") {
-            Some((name, default)) => {
-                variable(name)?.filter(|value| !value.is_empty()).unwrap_or_else(|| default.to_owned())
-            }
-            None => required_variable(reference)?,
+        let (value, default) = match reference.split_once(":-") {
+            Some((name, default)) => (variable(name)?.filter(|value| !value.is_empty()), default),
+            None => (Some(required_variable(reference)?), ""),
         };
+        expanded += value.as_deref().unwrap_or(default);
+        values.extend(value);
         rest = after;
     }
     Ok(expanded + rest)

@@ -1,4 +1,5 @@
 use crate::handler::{Outcome, Reply};
+use crate::page::Page;
 use crate::registry::list_directory_with_sizes::{Args, Context, Header, SortBy};
 use crate::workspace::{Entry, Kind, Listing};
 
@@ -13,26 +14,14 @@ pub fn run(context: Context, args: Args) -> Outcome<Header> {
     if args.sort_by == SortBy::Size {
         entries.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
     }
-    let (mut body, mut returned) = (String::new(), 0);
-    for (size, entry) in entries.iter().skip(args.offset) {
-        let line = format!("{}{}\n", entry.text(), size.map(|size| format!("\t{size}")).unwrap_or_default());
-        if returned > 0 && body.len() + line.len() > context.call().body_budget() {
-            break;
-        }
-        (body, returned) = (body + &line, returned + 1);
-    }
+    let lines = entries.iter().map(|(size, entry)| match size {
+        Some(size) => format!("{}\t{size}", entry.text()),
+        None => entry.text().to_string(),
+    });
+    let Page { body, returned, next_offset } =
+        context.call().window(args.offset, usize::MAX).uncut().page(lines);
     let sizes = || entries.iter().filter_map(|(size, _)| *size);
-    let (files, next) = (sizes().count(), args.offset + returned);
-    let (directories, has_more) = (entries.len() - files, next < entries.len());
-    Ok(Reply::new(
-        Header {
-            files,
-            directories,
-            bytes: sizes().sum(),
-            returned,
-            next_offset: has_more.then_some(next),
-            has_more,
-        },
-        body,
-    ))
+    let (files, bytes, has_more) = (sizes().count(), sizes().sum(), next_offset.is_some());
+    let directories = entries.len() - files;
+    Ok(Reply::new(Header { files, directories, bytes, returned, next_offset, has_more }, body))
 }

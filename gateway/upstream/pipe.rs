@@ -19,7 +19,7 @@ use super::health::Tail;
 use super::inbound::own_id;
 use super::{Surroundings, Upstream};
 use crate::config::expand_home;
-use crate::config::servers::{Command, expand, legal_name, substituted_values, variable};
+use crate::config::servers::{Command, expand, expand_noting, legal_name, variable};
 use crate::process::{self, Child, Inherit, Io, Launch};
 use crate::protocol::members::as_line;
 use crate::workspace::real_path;
@@ -118,17 +118,16 @@ fn describe(
     if program.components().count() > 1 {
         program = cwd.as_ref().unwrap_or(base).join(program);
     }
-    let mut variables = Vec::new();
+    let (mut variables, mut substituted) = (Vec::new(), Vec::new());
     for name in &command.env_vars {
         variables.extend(variable(name)?.map(|value| (name, value)));
     }
     for (name, value) in &command.env {
-        variables.push((name, expand(value)?));
+        variables.push((name, expand_noting(value, &mut substituted)?));
     }
-    let texts = command.args.iter().chain(command.env.values());
-    let substituted = texts.flat_map(|text| substituted_values(text));
+    let args = command.args.iter().map(|argument| expand_noting(argument, &mut substituted));
+    let args = args.collect::<Result<Vec<_>, _>>()?;
     tail.begin(variables.iter().map(|(_, value)| value.clone()).chain(substituted).collect());
-    let args = command.args.iter().map(|argument| expand(argument)).collect::<Result<Vec<_>, _>>()?;
     Ok(Launch::new(program)
         .args(args)
         .dir(cwd.map_or_else(|| neutral_folder(name, surroundings), Ok)?)

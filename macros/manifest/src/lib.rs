@@ -25,7 +25,7 @@ pub use effect::{Effect, Effects, Hints, Profile};
 pub use field::{Field, Fields, Kind};
 pub use library::{Instructions, Library, Part, Prompt, Resource, Step, UriTemplate, fill, tools_named};
 pub use listing::Presentation;
-pub use model::{Action, Compact, Example, Manifest, Operation, TOOL_PREFIX, Visibility};
+pub use model::{Action, Compact, Example, Manifest, Operation, TOOL_PREFIX, Visibility, short_name};
 pub use offer::Offer;
 pub use route::Route;
 pub use rules::Rules;

@@ -123,10 +123,14 @@ pub struct Operation<'a> {
     action: Option<(&'a String, &'a Action)>,
 }
 
+/// A tool's name without its `custom_`.
+pub fn short_name(name: &str) -> &str {
+    name.strip_prefix(TOOL_PREFIX).unwrap_or(name)
+}
+
 impl Manifest {
-    /// The name without its `custom_`.
     pub fn short_name(&self) -> &str {
-        self.name.strip_prefix(TOOL_PREFIX).unwrap_or(&self.name)
+        short_name(&self.name)
     }
 
     /// The name of the generated module.
