@@ -296,9 +296,11 @@ impl Diff<'_> {
         }
     }
 
-    /// Whether the new side is text that is too large to look into.
+    /// Whether the new side may be text, and is too large to look into.
     pub fn is_too_large(&self, change: &Change) -> bool {
-        change.lines.is_some() && self.stored_size(change).is_some_and(|size| size > LARGEST_TEXT)
+        // Git has not seen an untracked file, so only its size kept it from having lines.
+        let may_be_text = change.lines.is_some() || change.patch.is_some();
+        may_be_text && self.stored_size(change).is_some_and(|size| size > LARGEST_TEXT)
     }
 
     /// The file on both sides, withheld or not. A side that is missing or too large is empty.

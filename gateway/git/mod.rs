@@ -28,7 +28,7 @@ pub use diff::{Compared, Diff};
 pub use fetch::Fetched;
 pub use log::History;
 pub use memory::Memory;
-pub use patch::added_lines;
+pub use patch::{LARGEST_TEXT, added_lines};
 pub use push::{PushRequest, Pushed};
 pub use reader::Reader;
 pub use repo::{Repo, branch_names};

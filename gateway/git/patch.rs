@@ -15,7 +15,7 @@ use crate::error::About;
 /// Git calls a file binary if this much of its start holds a NUL.
 const BINARY_PROBE: usize = 8000;
 /// A larger file is treated as binary where its content would have to be held in memory.
-pub(super) const LARGEST_TEXT: u64 = 64 << 20;
+pub const LARGEST_TEXT: u64 = 64 << 20;
 
 impl Repo<'_> {
     /// Whether the config changes how git shows the files that [`Self::plain_change`] takes.

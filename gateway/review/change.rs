@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::rules::{BOOK, Focus};
 use super::{Finding, dependencies};
 use crate::Result;
-use crate::git::{Change, Diff, added_lines};
+use crate::git::{Change, Diff, LARGEST_TEXT, added_lines};
 use crate::secrets::{self, Severity};
 
 const LARGE_FILE: u64 = 1 << 20;
@@ -49,6 +49,10 @@ pub fn review(diff: &Diff<'_>, focus: &[Focus]) -> Result<Vec<Finding>> {
         }
         let about_file =
             |(severity, rule, detail)| Finding { path: path.clone(), line: None, severity, rule, detail };
+        if diff.is_too_large(change) {
+            let detail = format!("it has over {} MiB; custom_secret_scan reads any size", LARGEST_TEXT >> 20);
+            findings.push(about_file((Severity::Medium, "unreviewed-file", detail)));
+        }
         if wants(Focus::Secrets) {
             let is_new_name = change.letter == b'A' || change.from.is_some();
             let detail = || "this kind of file holds secrets; ignore it instead of committing it".into();

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::Finding;
 use crate::Result;
 use crate::control::Control;
-use crate::git::Diff;
+use crate::git::{Diff, LARGEST_TEXT};
 use crate::secrets::{self, LONGEST_SECRET, Secret};
 use crate::workspace::parallel::in_order;
 use crate::workspace::text::{Form, HEAD, count_newlines, path_text, read_at};
@@ -96,7 +96,7 @@ pub fn scan_staged(diff: &Diff<'_>, listing: &Listing) -> Result<Scan> {
             continue;
         }
         if diff.is_too_large(change) {
-            scan.unread.push(path);
+            scan.unread.push(format!("{path} (over {} MiB; scan it without `staged`)", LARGEST_TEXT >> 20));
             continue;
         }
         scan.files += 1;

@@ -40,6 +40,19 @@ fn rules_apply_to_added_lines_staged_or_not() {
 }
 
 #[test]
+fn a_file_that_is_too_large_to_review_is_named() {
+    let site = repository(&[("tracked.txt", "a\n")]);
+    let text = format!("{}\n", "a".repeat(1 << 20)).repeat(64) + &stripe_key(1);
+    site.write("tracked.txt", &text);
+    site.write("new.txt", &text);
+    let expected = ["new.txt medium unreviewed-file", "tracked.txt medium unreviewed-file"];
+    assert_eq!(findings(&site, json!({ "focus": ["secrets"] })), expected);
+    site.git(&["add", "tracked.txt"]);
+    assert_eq!(findings(&site, json!({ "staged": true })), expected[1..]);
+    assert!(site.call("secret_scan", json!({ "staged": true })).text("unread").contains("64 MiB"));
+}
+
+#[test]
 fn lookalikes_raise_no_alarm() {
     let site = repository(&[]);
     site.write("README.md", "Title\n=======\nCall `console.log(x)` or it.only('x').\n>>>>>>>\n");
