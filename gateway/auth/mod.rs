@@ -19,6 +19,7 @@ use crate::store::random_hex;
 use crate::{Code, Result};
 
 pub const TOKEN_VARIABLE: &str = "MCP_BEARER_TOKEN";
+const SHORTEST_TOKEN: usize = 16;
 
 /// Secrets are kept and compared only as hashes, so neither a leak nor the time taken gives one away.
 pub(crate) type Hash = [u8; 32];
@@ -40,6 +41,13 @@ pub fn challenge_of(verifier: &str) -> String {
 /// An empty variable counts as unset.
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// The variables that hold a secret short enough to guess, each with the length that it should have.
+pub fn weak_variables() -> impl Iterator<Item = (&'static str, usize)> {
+    [(TOKEN_VARIABLE, SHORTEST_TOKEN), (password::VARIABLE, password::SHORTEST)]
+        .into_iter()
+        .filter(|(name, least)| variable(name).is_some_and(|secret| secret.chars().count() < *least))
 }
 
 /// Runs `work` off the async thread.

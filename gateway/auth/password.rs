@@ -15,7 +15,7 @@ use crate::{Code, Result};
 pub const VARIABLE: &str = "MCP_AUTH_PASSWORD";
 /// A PHC string, which names its own algorithm and version.
 const FILE: &str = "password";
-const SHORTEST: usize = 8;
+pub(super) const SHORTEST: usize = 8;
 const WRONG_ATTEMPTS: u32 = 10;
 const ATTEMPT_INTERVAL: Duration = Duration::from_secs(30);
 

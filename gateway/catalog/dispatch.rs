@@ -213,7 +213,7 @@ pub(super) fn object_in(json: &str) -> Result<std::borrow::Cow<'_, str>> {
 
 pub fn unreadable(error: &serde_json::Error) -> Error {
     Code::InvalidArgument
-        .error(format!("The arguments cannot be read as JSON of at most 128 levels: {error}."))
+        .error(format!("The arguments cannot be read as JSON of at most 127 levels: {error}."))
 }
 
 /// A request's line in the log. One that is dropped midway is logged as cancelled.

@@ -87,7 +87,9 @@ impl Findings {
             _ if is_manifest || path.parent().is_some_and(|folder| folder.ends_with("tools")) => {
                 self.additions.push(source)
             }
-            _ => self.report(Flow::parse(&source).err()),
+            _ => {
+                self.report(Flow::parse(&source).map_or_else(|fault| vec![fault], |flow| flow.flaws(&source)))
+            }
         }
         Ok(())
     }
@@ -134,7 +136,7 @@ impl Findings {
 
 /// What is wrong with a configuration that a gateway would start on.
 pub(super) fn configuration_faults(settings: &Settings) -> Vec<Diagnostic> {
-    [settings.absences.clone(), Toolbox::new(settings).faults].concat()
+    [settings.flaws.clone(), Toolbox::new(settings).faults].concat()
 }
 
 /// The wording rules of the source tree that holds this manifest, if one does.

@@ -157,14 +157,18 @@ impl Command {
         if let Some(token) = token.filter(|_| earlier.as_ref().is_some_and(|caller| caller.scope == scope)) {
             return self.deliver(dialect, file.as_ref(), &Link::Http { url, token: token.to_owned() });
         }
-        let name = self.unused_token_name(&store)?;
+        let (name, idle) = self.token_names(&store)?;
         let link = Link::Http { url, token: store.grants().create_token(&name, &scope)? };
         if let Err(error) = self.deliver(dialect, file.as_ref(), &link) {
             store.grants().revoke(&name)?;
             return Err(error);
         }
         note(format!("Made the token `{name}` ({}). Keep `toolgate serve` running.", scope.summary()));
-        if let Some(replaced) = earlier.as_ref().and_then(|caller| caller.id.strip_prefix("token:")) {
+        let replaced = earlier.as_ref().and_then(|caller| caller.id.strip_prefix("token:"));
+        for idle in idle.iter().filter(|idle| Some(idle.as_str()) != replaced) {
+            note(format!("The token `{idle}` has never been used; `toolgate token revoke {idle}` ends it."));
+        }
+        if let Some(replaced) = replaced {
             note(format!(
                 "The token `{replaced}` is no longer in this file; `toolgate token revoke {replaced}` ends it."
             ));
@@ -172,12 +176,16 @@ impl Command {
         Ok(())
     }
 
-    /// An earlier token may be in use, so it is never replaced.
-    fn unused_token_name(&self, store: &Store) -> Result<String> {
+    /// A free name, since an earlier token may be in use, and the names of earlier ones that never were.
+    fn token_names(&self, store: &Store) -> Result<(String, Vec<String>)> {
         let (grants, client) = (store.grants().list()?, self.name());
-        let mut names =
-            (1..).map(|number| if number == 1 { client.clone() } else { format!("{client}-{number}") });
-        names.find(|name| grants.iter().all(|grant| grant.name != *name)).context("the numbers do not end")
+        let (mut name, mut number, mut idle) = (client.clone(), 1, Vec::new());
+        while let Some(grant) = grants.iter().find(|grant| grant.name == name) {
+            idle.extend(grant.last_used.is_none().then_some(name));
+            number += 1;
+            name = format!("{client}-{number}");
+        }
+        Ok((name, idle))
     }
 
     fn read<'a>(&self, dialect: &'a Dialect) -> Result<ClientFile<'a>> {

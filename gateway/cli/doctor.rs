@@ -16,9 +16,9 @@ use crate::control::Control;
 use crate::printable;
 use crate::process::sandbox::Abilities;
 use crate::process::{Launch, Sandbox};
-use crate::settings::{Options, Settings};
+use crate::settings::{Admitted, Options, Settings, admit};
 use crate::store::{Area, Store};
-use crate::upstream::{Health, Status};
+use crate::upstream::{Health, MOST_ITEMS, Status};
 use crate::workspace::Mode;
 
 const LEAST_FREE_BYTES: u64 = 500 << 20;
@@ -44,7 +44,7 @@ impl Command {
     pub fn run(self) -> Exit {
         let options = self.flags.options(self.roots)?;
         let (mut report, store) = (Report::default(), Store::new(options.locations.state_dir.clone()));
-        let own = report.configuration(&options);
+        let own = report.configuration(&options, &store);
         let is_state_usable = report.state(&store);
         let can_start = own.is_some() && is_state_usable;
         // A broken file should not hide the other faults.
@@ -78,21 +78,28 @@ impl Report {
         print("FAIL", subject, format_args!("{problem}\nfix: {fix}"));
     }
 
-    fn configuration(&mut self, options: &Options) -> Option<Settings> {
+    fn configuration(&mut self, options: &Options, store: &Store) -> Option<Settings> {
         const SUBJECT: &str = "configuration";
         let read = Files::read(&options.locations);
-        let loaded = read.and_then(|files| Ok((files.count(), Settings::resolve(options, &files, None)?)));
+        let loaded = read.and_then(|files| Ok((Settings::resolve(options, &files, None)?, files)));
         let mut report_fault = |fault: String| {
             let (problem, fix) =
                 fault.rsplit_once("\n  fix: ").unwrap_or((&fault, "correct this path or file"));
             self.fail(SUBJECT, problem, fix);
         };
-        let (count, settings) = loaded.map_err(|error| report_fault(format!("{error:#}"))).ok()?;
+        let (settings, files) = loaded.map_err(|error| report_fault(format!("{error:#}"))).ok()?;
         let faults = configuration_faults(&settings);
         faults.iter().for_each(|fault| report_fault(fault.to_string()));
+        // What keeps this from working shows under `state`, or when the gateway starts.
+        let Admitted { settings, held_back } =
+            admit(options, &files, None, store).unwrap_or(Admitted { settings, held_back: None });
         if faults.is_empty() {
             let (folder, profile) = (options.locations.config_dir.display(), settings.flow.profile);
-            self.pass(SUBJECT, format_args!("{folder} (files: {count}), profile {profile}"));
+            self.pass(SUBJECT, format_args!("{folder} (files: {}), profile {profile}", files.count()));
+        }
+        if let Some(problem) = held_back {
+            let problem = format!("{problem}\nThese findings are about the configuration in force.");
+            self.warn(SUBJECT, problem, "run `toolgate approvals` to see the change");
         }
         if settings.flow.zero_interruption.enabled {
             let problem = "zero_interruption is on: clients may not ask before edits and commands";
@@ -237,13 +244,10 @@ impl Report {
         let started = with_gateway(options, async |gateway| {
             let upstreams = gateway.probe_upstreams().await;
             gateway.close_upstreams().await;
-            Ok((gateway.config.fault(), upstreams))
+            Ok(upstreams)
         });
         match started {
-            Ok((held_back, upstreams)) => {
-                if let Some(problem) = held_back {
-                    self.warn("configuration", problem, "run `toolgate approvals` to see the change");
-                }
+            Ok(upstreams) => {
                 if upstreams.is_empty() {
                     self.pass("upstreams", "none configured");
                 }
@@ -268,6 +272,10 @@ impl Report {
                 health.target
             );
             self.fail("upstream", problem.trim_end(), fix);
+        }
+        if health.is_cut {
+            let problem = format!("{name}: only the first {MOST_ITEMS} items of a list are offered");
+            self.warn("upstream", problem, "narrow what the server lists, in its own settings");
         }
         for (tool, reason) in &health.set_aside {
             let fix = "give the server another `prefix` if names clash, or add the tool to `disabled_tools`";

@@ -11,7 +11,7 @@ use tokio::net::TcpListener;
 use super::Exit;
 use super::options::{GatewayFlags, with_gateway};
 use crate::auth::oauth::{Issuer, PublicUrl};
-use crate::auth::{TOKEN_VARIABLE, password};
+use crate::auth::{TOKEN_VARIABLE, password, weak_variables};
 use crate::caller::Caller;
 use crate::dashboard;
 use crate::net::DEFAULT_ADDRESS;
@@ -135,6 +135,9 @@ fn summary(site: &Site, address: SocketAddr) -> String {
             "tokens and the password cross the network unencrypted; use an https tunnel".to_owned(),
         ));
     }
+    rows.extend(weak_variables().map(|(name, least)| {
+        ("warning", format!("{name} is short enough to guess; use at least {least} random characters"))
+    }));
     let rows: String = rows.iter().map(|(label, value)| format!("  {label:<10} {value}\n")).collect();
     let url = if local == format!("http://{DEFAULT_ADDRESS}") {
         String::new()

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toolgate_manifest::{Diagnostic, Hints, Profile, Source, yaml};
+use url::Url;
 
 /// `config/gateway-flow.yaml`, which the build has turned into JSON for a faster start.
 const DEFAULTS: &str = include_str!(concat!(env!("OUT_DIR"), "/flow.json"));
@@ -129,6 +130,23 @@ impl Flow {
         flow.check_floors(source)?;
         flow.check_globs(source)?;
         Ok(flow)
+    }
+
+    /// Entries that can never work, and harm nothing else.
+    pub fn flaws(&self, source: &Source) -> Vec<Diagnostic> {
+        let origins = self.http.allowed_origins.iter().enumerate();
+        let origins = origins.filter(|(_, origin)| !Url::parse(origin).is_ok_and(|url| url.has_host()));
+        let origins = origins.map(|(index, origin)| {
+            let fix = "give its scheme and host, as in `https://app.example`";
+            source.fault(&format!("http.allowed_origins.{index}"), format!("`{origin}` is no origin"), fix)
+        });
+        let commands = self.projects.iter().enumerate();
+        let commands = commands.filter(|(_, entry)| entry.test_command.as_ref().is_some_and(Vec::is_empty));
+        let commands = commands.map(|(index, _)| {
+            let fix = "name a program and its arguments, or remove the key";
+            source.fault(&format!("projects.{index}.test_command"), "it is empty", fix)
+        });
+        origins.chain(commands).collect()
     }
 
     fn check_floors(&self, source: &Source) -> Result<(), Diagnostic> {

@@ -100,7 +100,10 @@ impl Servers {
             Diagnostic { file: source.file.clone(), position, problem, fix: fix.to_owned() }
         };
         let mut file: File = toml::from_str(&source.text).map_err(|error| {
-            let fix = "write each server as `[mcp_servers.NAME]`, with a `command` or a `url`";
+            let fix = match error.message().starts_with("error parsing glob") {
+                true => "correct the glob",
+                false => "write each server as `[mcp_servers.NAME]`, with a `command` or a `url`",
+            };
             fault(error.span().map_or(0, |span| span.start), error.message().to_owned(), fix)
         })?;
         file.mcp_servers.sort_by_key(|name, _| name.span().start);

@@ -36,7 +36,7 @@ impl LiveConfig {
         let stamp = Stamp::take(&options.locations);
         let files = Files::read(&options.locations)?;
         let Admitted { settings, held_back } = admit(&options, &files, None, &store)?;
-        settings.absences.iter().for_each(crate::warn);
+        settings.flaws.iter().for_each(crate::warn);
         let awaits_owner = held_back.is_some();
         let mut state =
             State { settings: Arc::new(settings), files, stamp, fault: None, awaits_owner, emptied_at: None };
@@ -78,6 +78,7 @@ impl LiveConfig {
             admit(&self.options, &files, Some(&state.settings), &self.store)?;
         state.awaits_owner = held_back.is_some();
         if !(was_waiting && state.awaits_owner && files == state.files) {
+            settings.flaws.iter().for_each(crate::warn);
             state.settings = Arc::new(settings);
         }
         state.files = files;

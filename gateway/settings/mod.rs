@@ -9,6 +9,7 @@ use std::sync::{Arc, LazyLock};
 use anyhow::ensure;
 pub use live::LiveConfig;
 use toolgate_manifest::{Diagnostic, Profile, Source};
+pub use trust::{Admitted, admit};
 
 use crate::config::flow::ProjectEntry;
 use crate::config::servers::Servers;
@@ -36,8 +37,8 @@ pub struct Settings {
     pub flow_source: Source,
     /// The default first. Never empty.
     pub projects: Vec<Arc<Project>>,
-    /// The configured projects whose folders were missing at the start.
-    pub absences: Vec<Diagnostic>,
+    /// What is wrong, but no reason not to start.
+    pub flaws: Vec<Diagnostic>,
     pub servers: Servers,
     /// The user's own manifests, not yet checked.
     pub manifests: Vec<Source>,
@@ -60,6 +61,7 @@ impl Settings {
         let rules = Arc::new(FileRules::new(&flow, &locations));
         let mut projects: Vec<Arc<Project>> = Vec::new();
         let (entries, absences) = project_entries(options, &flow, &flow_source, previous)?;
+        let flaws = [absences, flow.flaws(&flow_source)].concat();
         for entry in entries {
             let folder =
                 entry.path.file_name().map_or("root".into(), |name| name.to_string_lossy().into_owned());
@@ -73,7 +75,7 @@ impl Settings {
         let servers = Servers::parse(&files.source(&locations.servers_file()))?;
         let (manifests, is_one_call) = (files.manifests(&locations), options.is_one_call);
         let settings =
-            Self { manifests, is_one_call, locations, flow, flow_source, projects, absences, servers };
+            Self { manifests, is_one_call, locations, flow, flow_source, projects, flaws, servers };
         (options.check)(&settings)?;
         Ok(settings)
     }

@@ -28,13 +28,14 @@ struct Trusted {
     files: Files,
 }
 
-pub(super) struct Admitted {
+pub struct Admitted {
     pub settings: Settings,
     /// Why a change on disk is not in force.
     pub held_back: Option<String>,
 }
 
-pub(super) fn admit(
+/// The settings that are in force with these files on the disk.
+pub fn admit(
     options: &Options,
     files: &Files,
     previous: Option<&Settings>,

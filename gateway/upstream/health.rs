@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::supervisor::Phase;
-use super::{List, Upstream};
+use super::{List, MOST_ITEMS, Upstream};
 use crate::config::servers::{Launch, Server};
 use crate::{Code, Error, secrets};
 
@@ -44,6 +44,8 @@ pub struct Health {
     pub tools: usize,
     pub prompts: usize,
     pub resources: usize,
+    /// Whether one of its lists has reached the limit.
+    pub is_cut: bool,
     pub restarts: usize,
     /// Why it is down.
     pub problem: Option<String>,
@@ -82,6 +84,7 @@ impl Health {
             tools: offer.items(List::Tools).len(),
             prompts: offer.items(List::Prompts).len(),
             resources: offer.items(List::Resources).len() + offer.items(List::Templates).len(),
+            is_cut: List::ALL.iter().any(|list| offer.items(*list).len() == MOST_ITEMS),
             restarts: state.restarts,
             problem: state.problem.clone().filter(|_| status == Status::Down),
             stderr: upstream.stderr.text(),

@@ -20,7 +20,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use forward::{Forward, Refusal};
 pub use health::{Health, Status};
-pub use offer::{List, Offer};
+pub use offer::{List, MOST_ITEMS, Offer};
 use parking_lot::{Mutex, RwLock};
 pub use subscription::Subscription;
 pub use supervisor::Upstream;

@@ -18,7 +18,7 @@ use crate::protocol::message::METHOD_NOT_FOUND;
 use crate::store::Record;
 
 const VERSION: u32 = 1;
-const MOST_ITEMS: usize = 10_000;
+pub const MOST_ITEMS: usize = 10_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum List {

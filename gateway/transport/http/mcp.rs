@@ -77,7 +77,8 @@ async fn post(
             return refuse(status, None, &RpcError::too_large(limit));
         }
         Err(status) => {
-            return refuse(status, None, &RpcError::new(INVALID_REQUEST, "The body did not arrive whole."));
+            let problem = format!("The body did not arrive whole within {} s.", body::BODY_TIME.as_secs());
+            return refuse(status, None, &RpcError::new(INVALID_REQUEST, problem));
         }
     };
     let batch = match packet {

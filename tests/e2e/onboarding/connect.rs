@@ -250,3 +250,10 @@ fn a_profile_is_kept_when_an_entry_is_rewritten_or_changes_transport() {
     write(&site, &["cursor"]);
     assert_eq!(site.run(&["token", "list"]).stdout.matches("safe").count(), 2);
 }
+
+#[test]
+fn the_token_of_an_entry_that_was_only_printed_is_pointed_out() {
+    let site = Site::new();
+    assert!(!site.run(&["connect", "cursor"]).stderr.contains("revoke"));
+    assert!(site.run(&["connect", "cursor", "--write"]).stderr.contains("`toolgate token revoke cursor`"));
+}

@@ -92,3 +92,28 @@ fn a_project_whose_content_outgrows_the_index_is_said_to_be_scanned() {
     site.flow("index: { max_bytes: 2000 }");
     expect(&site.run(&["doctor"]), "warn", "watching", "scanned on every search");
 }
+
+#[test]
+fn a_change_that_waits_for_the_owner_is_not_reported_as_in_force() {
+    let site = site();
+    site.flow("profile: safe\n");
+    site.stdio(&[".."]);
+    site.flow("profile: yolo\n");
+    let ran = site.run(&["doctor", ".."]);
+    expect(&ran, "ok", "configuration", "profile safe");
+    expect(&ran, "ok", "sandbox", "the safe profile");
+    expect(&ran, "warn", "configuration", "toolgate approve");
+}
+
+#[test]
+fn entries_that_can_never_work_are_reported_and_do_not_stop_the_gateway() {
+    let site = site();
+    site.flow(
+        "http: { allowed_origins: [app.example] }\nprojects: [{ path: ../project, test_command: [] }]\n",
+    );
+    let ran = site.run(&["doctor"]);
+    expect(&ran, "FAIL", "configuration", "`app.example` is no origin");
+    expect(&ran, "FAIL", "configuration", "test_command: it is empty");
+    assert!(site.run(&["check", "../config"]).stdout.contains("faults: 2"));
+    assert!(site.run(&["tools"]).success);
+}

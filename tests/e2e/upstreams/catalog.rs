@@ -221,6 +221,17 @@ fn prompts_resources_and_completions_are_merged() {
 }
 
 #[test]
+fn doctor_tells_of_a_list_that_is_cut() {
+    let (site, prompts) = (Site::new(), (0..10_001).map(|number| json!({ "name": number.to_string() })));
+    let script = json!({
+        "initialize": answer(json!({ "protocolVersion": "2024-11-05", "capabilities": { "prompts": {} } })),
+        "prompts/list": answer(json!({ "prompts": prompts.collect::<Value>() })),
+    });
+    configure(&site, &scripted(&site, "long", json!([]), script));
+    assert!(site.run(&["doctor"]).stdout.contains("long: only the first 10000 items"));
+}
+
+#[test]
 fn a_broken_file_is_reported_with_its_line() {
     for (servers, expected) in [
         ("[mcp_servers.a]\ncomand = \"x\"", "mcp-servers.toml:2:1: unknown field `comand`"),
@@ -228,6 +239,7 @@ fn a_broken_file_is_reported_with_its_line() {
         ("[mcp_servers.a]\nurl = \"ftp://x\"", "not a web address"),
         ("[mcp_servers.a]\ncommand = \"x\"\ntool_timeout_sec = -1", "`tool_timeout_sec` is -1"),
         ("[mcp_servers.a]\ncommand = \"x\"\ndisabled_tools = [\"[\"]", "mcp-servers.toml:3:"),
+        ("[mcp_servers.a]\ncommand = \"x\"\nenabled_tools = [\"[\"]", "fix: correct the glob"),
     ] {
         let ran = site_with(servers).run(&["check"]);
         assert!(!ran.success && ran.stderr.contains(expected), "{}", ran.stderr);
