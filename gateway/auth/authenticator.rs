@@ -145,7 +145,8 @@ impl Authenticator {
     fn withdraw_revoked(&self, passes: &mut HashMap<i64, Arc<Pass>>) -> Result<()> {
         let known = self.memory.lock().mark;
         if known.is_none() || known != revocations::mark(&self.store) {
-            revocations::create(&self.store)?;
+            // Without the file, as in a read-only folder, every request is looked up.
+            let _ = revocations::create(&self.store);
             let mark = revocations::mark(&self.store).or(Some(Mark::default()));
             let mut gone = Vec::new();
             for serial in passes.keys() {

@@ -1,13 +1,14 @@
 //! The state folder: one SQLite database and a few private files, shared by every gateway process.
 
 pub mod approvals;
+mod database;
 mod log;
 mod served;
 mod summary;
 
-use std::fs::{DirBuilder, OpenOptions};
+use std::fs::DirBuilder;
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -17,11 +18,13 @@ use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 use tempfile::{NamedTempFile, TempDir};
 
+use self::database::Database;
 pub use log::{Filter, Log, Logged, Record};
 
 use crate::{Code, Error, Result};
 
-const DATABASE: &str = "toolgate.db";
+/// How an error about the state folder ends.
+pub const SEE_DOCTOR: &str = " The owner can run `toolgate doctor` for the fix.";
 
 /// A group of tables with a schema version of its own: the number of migrations that have run.
 pub struct Area {
@@ -36,12 +39,6 @@ pub struct Store {
     /// Whether a commit waits for the disk.
     durable: bool,
     database: Mutex<Option<Database>>,
-}
-
-struct Database {
-    connection: Connection,
-    identity: Option<[u64; 2]>,
-    migrated: Vec<&'static str>,
 }
 
 impl Store {
@@ -71,15 +68,10 @@ impl Store {
 
     pub fn with<T>(&self, area: &Area, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
         let mut slot = self.database.lock();
-        // Once the owner has moved or replaced the file, no other process would see what is written to it.
-        slot.take_if(|database| database.identity != self.identity());
+        slot.take_if(|database| !database.is_current(&self.dir));
         let database = match &mut *slot {
             Some(database) => database,
-            None => slot.insert(Database {
-                connection: self.connect()?,
-                identity: self.identity(),
-                migrated: Vec::new(),
-            }),
+            None => slot.insert(Database::open(&self.folder("")?, self.durable)?),
         };
         if !database.migrated.contains(&area.name) {
             migrate(&mut database.connection, area)?;
@@ -98,46 +90,15 @@ impl Store {
         })
     }
 
-    fn identity(&self) -> Option<[u64; 2]> {
-        self.dir.join(DATABASE).metadata().ok().map(|file| [file.dev(), file.ino()])
-    }
-
     /// Moves the latest commits from the write-ahead file into the database, if this store has it open.
     /// A copy of that alone then has them.
     pub fn consolidate(&self) {
-        if let Some(database) = &*self.database.lock() {
+        if let Some(database) =
+            self.database.lock().as_ref().filter(|database| database.is_current(&self.dir))
+        {
             // If this fails they are still stored.
             let _ = database.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
         }
-    }
-
-    fn connect(&self) -> Result<Connection> {
-        let path = self.folder("")?.join(DATABASE);
-        // Two processes that switch a new database to WAL at once get an error instead of a wait.
-        let setup_lock =
-            OpenOptions::new().append(true).create(true).mode(0o600).open(self.dir.join("setup.lock"));
-        let setup_lock = setup_lock.map_err(|error| unusable(&self.dir, &error))?;
-        setup_lock.lock().map_err(|error| unusable(&self.dir, &error))?;
-        let has_content = |path: &Path| path.metadata().is_ok_and(|file| file.len() > 0);
-        if !has_content(&path) && has_content(&self.dir.join(format!("{DATABASE}-wal"))) {
-            // SQLite would delete that file, and start anew.
-            return Err(unusable(&path, &"it is empty or missing, but its `-wal` file is not"));
-        }
-        // SQLite would let everyone read it. Opening one that exists would drop this process's locks on it.
-        let _ = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path);
-        let open = || {
-            let connection = Connection::open(&path)?;
-            connection.busy_timeout(Duration::from_secs(30))?;
-            connection.pragma_update(None, "journal_mode", "WAL")?;
-            connection.pragma_update(None, "synchronous", if self.durable { "FULL" } else { "NORMAL" })?;
-            connection.pragma_update(None, "journal_size_limit", 8 << 20)?;
-            connection.pragma_update(None, "foreign_keys", true)?;
-            connection.execute_batch(
-                "CREATE TABLE IF NOT EXISTS areas (name TEXT PRIMARY KEY, version INTEGER NOT NULL)",
-            )?;
-            Ok::<_, rusqlite::Error>(connection)
-        };
-        open().map_err(|error| unusable(&path, &error))
     }
 
     pub fn read_private(&self, name: &str) -> Result<Option<String>> {
@@ -217,15 +178,12 @@ fn migrate(connection: &mut Connection, area: &Area) -> Result<()> {
 }
 
 pub fn unusable(path: &Path, cause: &dyn std::fmt::Display) -> Error {
-    let path = path.display();
-    Code::Storage.error(format!(
-        "The gateway cannot use {path}: {cause}. The owner can run `toolgate doctor` for the fix."
-    ))
+    Code::Storage.error(format!("The gateway cannot use {}: {cause}.{SEE_DOCTOR}", path.display()))
 }
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        unusable(Path::new(DATABASE), &error)
+        unusable(Path::new(database::FILE), &error)
     }
 }
 
