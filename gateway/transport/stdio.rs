@@ -13,6 +13,8 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -82,6 +84,8 @@ pub async fn serve(server: Arc<Server>) -> io::Result<()> {
         connection.input_ended.cancelled().await;
         server.stop_listening();
         connection.calls.close();
+        let client_left = client_left.clone();
+        std::thread::spawn(move || notice_end_of_output(&client_left));
         let _ = tokio::time::timeout(DRAIN_TIME, connection.calls.wait()).await;
     };
     tokio::select! {
@@ -93,6 +97,17 @@ pub async fn serve(server: Arc<Server>) -> io::Result<()> {
     connection.calls.close();
     let _ = tokio::time::timeout(SHUTDOWN_TIME, connection.calls.wait()).await;
     Ok(())
+}
+
+/// Blocks until nobody reads stdout any more. Otherwise only the next answer would show that.
+fn notice_end_of_output(client_left: &CancellationToken) {
+    let output = io::stdout();
+    let mut watched = [PollFd::new(&output, PollFlags::empty())];
+    if retry_on_intr(|| poll(&mut watched, None)).is_ok()
+        && watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
+    {
+        client_left.cancel();
+    }
 }
 
 impl Connection {

@@ -2,11 +2,12 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
+use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use crate::support::{Reply, Site, TOKEN, eventually};
+use crate::support::{BINARY, Reply, Served, Site, TOKEN, eventually};
 
 fn sh(site: &Site, commands: &str) {
     assert!(site.program("sh").current_dir(&site.base).args(["-ec", commands]).status().unwrap().success());
@@ -27,7 +28,11 @@ fn a_root_that_is_gone_is_named_and_holds_back_no_edit_of_the_configuration() {
     session.call("read", json!({ "path": "b", "projectId": "other" })).ok();
     sh(&site, "echo 'profile: safe' > config/gateway-flow.yaml");
     assert_eq!(session.call("get_safety_profile", json!({})).header["profile"], "safe");
-    sh(&site, "mv gone project");
+    sh(&site, "ln -s gone project");
+    assert!(
+        session.call("read", json!({ "path": "a" })).fails("NOT_FOUND").text("message").contains("is gone")
+    );
+    sh(&site, "rm project; mv gone project");
     session.call("read", json!({ "path": "a" })).ok();
 }
 
@@ -100,6 +105,48 @@ fn a_revocation_is_in_the_database_itself_and_an_emptied_database_is_not_replace
     sh(&site, ": > state/toolgate.db; cp state/toolgate.db-wal kept");
     assert!(site.run(&["token", "list"]).stderr.contains("it is empty or missing"));
     sh(&site, "cmp state/toolgate.db-wal kept");
+    for loss in ["rm state/toolgate.db-*", "rm state/toolgate.db"] {
+        sh(&site, loss);
+        assert!(site.run(&["token", "list"]).stderr.contains("it is empty or missing"));
+    }
+}
+
+#[test]
+#[ignore = "needs a mount namespace; tests/interop/run runs it"]
+fn a_stored_token_reads_with_a_read_only_state_folder_until_it_is_revoked() {
+    for has_write_ahead_file in [false, true] {
+        let site = Site::with(&[("a", "a")]);
+        let mut other = site.stdio(&[]);
+        if has_write_ahead_file {
+            other.call("write_file", json!({ "path": "b", "content": "" })).ok();
+        }
+        let token = site.run(&["token", "create", "a"]).stdout;
+        let script = "mount --bind -o ro ../state ../state &&
+            exec \"$0\" serve --listen 127.0.0.1:0 --config-dir ../config --state-dir ../state";
+        let mut command = site.program("unshare");
+        command.args(["--map-root-user", "--mount", "sh", "-c", script, BINARY]);
+        let served = Served::start(command);
+        let client = served.client_with(token.trim());
+        client.call("read", json!({ "path": "a" })).ok();
+        client.call("write_file", json!({ "path": "a", "content": "" })).fails("STORAGE");
+        assert!(site.run(&["token", "revoke", "a"]).success);
+        assert_eq!(client.post(&[], "{}").status(), 401);
+    }
+}
+
+#[test]
+fn a_stdio_client_that_vanishes_takes_its_command_with_it() {
+    let site = Site::new();
+    site.flow("limits: { foreground_seconds: 600 }");
+    let mut gateway = site.command(&["stdio"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let call =
+        json!({ "name": "shell_execute", "arguments": { "command": "touch ran; sleep 50; touch late" } });
+    let request = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call });
+    writeln!(gateway.stdin.as_mut().unwrap(), "{request}").unwrap();
+    eventually("the command", || site.path("ran").exists().then_some(()));
+    drop(gateway.stdout.take());
+    gateway.wait().unwrap();
+    assert!(!site.path("late").exists());
 }
 
 #[test]
