@@ -121,6 +121,7 @@ impl Editor<'_> {
             let changed = change(&text).map_err(|error| {
                 if error.code == Code::Stale { error.with("version", &*current) } else { error }
             })?;
+            check_encoding(path, &text, &changed)?;
             let content = Bytes::from(form.encode(changed));
             plan.put(path, Target::bytes(content.clone()))?;
             Ok((content, current))
@@ -180,6 +181,29 @@ pub(super) fn decode<'a>(path: &Confined, bytes: &'a [u8]) -> Result<(Form, Cow<
             Code::InvalidArgument
                 .error(format!("`{path}` is marked as UTF-16 but is not valid, so an edit would damage it."))
         }),
+    }
+}
+
+/// Refuses to put UTF-8 characters among those of another encoding, which no program could read together.
+pub(super) fn check_encoding(path: &Confined, old: &[u8], new: &[u8]) -> Result<()> {
+    let count = |text: &[u8]| {
+        ByteSlice::utf8_chunks(text).fold((0, 0), |(wide, foreign), chunk| {
+            (
+                wide + chunk.valid().chars().filter(|letter| !letter.is_ascii()).count(),
+                foreign + chunk.invalid().len(),
+            )
+        })
+    };
+    if new.is_utf8() {
+        return Ok(());
+    }
+    let (wide, foreign) = count(old);
+    match foreign > wide && count(new).0 > wide {
+        true => Err(Code::InvalidArgument.error(format!(
+            "`{path}` is not UTF-8, so new text in it has to be ASCII. Nothing was changed. \
+             Use escapes, or convert the file with a command such as iconv."
+        ))),
+        false => Ok(()),
     }
 }
 

@@ -102,8 +102,13 @@ fn replace_loosely(text: &[u8], edit: &TextEdit, subject: &str) -> Result<Replac
         [first] => first,
         [] => {
             let nearest = file.nearest(&old);
-            let advice =
-                if nearest.is_empty() { "Read the file again." } else { "The nearest lines follow." };
+            let advice = match nearest.is_empty() {
+                _ if edit.old.contains('\u{fffd}') && !text.is_utf8() => {
+                    "U+FFFD stands for bytes that are not UTF-8, and matches none. Change the text around them."
+                }
+                true => "Read the file again.",
+                false => "The nearest lines follow.",
+            };
             return Err(Code::NoMatch
                 .error(format!("{subject} was not found, so nothing was changed. {advice}"))
                 .with_body(nearest));

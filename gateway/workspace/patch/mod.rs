@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 
 use self::model::{FilePatch, LINK_MODE, Relation};
-use super::edit::decode;
+use super::edit::{check_encoding, decode};
 use super::journal::{Applied, Author, Content, Journal, Plan, Target};
 use super::text::{Form, path_text};
 use super::{Confined, Kind, Projects};
@@ -217,7 +217,9 @@ fn patched(
     } else {
         (form, &*text)
     };
-    Ok(form.encode(apply::apply(text, &patch.hunks, &path.to_string(), notes)?).into())
+    let changed = apply::apply(text, &patch.hunks, &path.to_string(), notes)?;
+    check_encoding(path, text, &changed)?;
+    Ok(form.encode(changed).into())
 }
 
 /// Removals come first, since a file can take the place of a folder that they empty.

@@ -180,3 +180,21 @@ fn two_hundred_edits_from_two_processes_all_land() {
     }
     assert_eq!(site.read("f"), (1..=200).map(|line| format!("new {line};\n")).collect::<String>());
 }
+
+#[test]
+fn an_edit_does_not_mix_encodings() {
+    let (site, latin) = (Site::new(), b"caf\xe9\nb\n");
+    site.write("f", latin);
+    let patch = json!({ "patch": "*** Update File: f\n-b\n+é\n" });
+    for (tool, edit) in
+        [("file_inspector", text("b", "é")), ("file_inspector", lines(2, 2, "é")), ("apply_patch", patch)]
+    {
+        assert!(site.call(tool, edit).fails("INVALID_ARGUMENT").text("message").contains("not UTF-8"));
+    }
+    assert!(site.call("file_inspector", text("caf\u{fffd}", "x")).text("message").contains("U+FFFD"));
+    assert_eq!(std::fs::read(site.path("f")).unwrap(), latin);
+    site.call("file_inspector", lines(1, 1, "café")).ok();
+    // A stray byte does not make UTF-8 another encoding.
+    site.write("f", ["àé\nb\n".as_bytes(), b"\xe9"].concat());
+    site.call("file_inspector", text("b", "ü")).ok();
+}
