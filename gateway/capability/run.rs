@@ -54,13 +54,17 @@ impl Run<'_> {
         filter: Option<&str>,
         timeout_ms: Option<usize>,
     ) -> Result<(String, Report)> {
-        let task = self.test_task(path, filter, timeout_ms.map(milliseconds))?;
-        Ok((task.command.clone(), self.execute(task)?))
+        let (task, is_wider) = self.test_task(path, filter, timeout_ms.map(milliseconds))?;
+        let (command, mut report) = (task.command.clone(), self.execute(task)?);
+        if is_wider {
+            report.add_note("This command cannot be narrowed to `path`, so it covers the whole package.");
+        }
+        Ok((command, report))
     }
 
     /// Never leaves a job.
     pub fn tests_to_end(self, path: &str) -> Result<Verdict> {
-        let task = self.test_task(path, None, Some(LONGEST_VERDICT))?;
+        let (task, _) = self.test_task(path, None, Some(LONGEST_VERDICT))?;
         let command = task.command.clone();
         let report = self.follow(task, None)?;
         Ok(Verdict {
@@ -76,18 +80,16 @@ impl Run<'_> {
         })
     }
 
-    fn test_task(self, path: &str, filter: Option<&str>, timeout: Option<Duration>) -> Result<Task> {
+    /// With whether it runs more than `path`.
+    fn test_task(self, path: &str, filter: Option<&str>, timeout: Option<Duration>) -> Result<(Task, bool)> {
         // pytest reports a test as `file::name`, and agents send that back.
         let (path, filter) = match path.split_once(".py::") {
             Some((stem, name)) => (&path[..stem.len() + ".py".len()], Some(name)),
             None => (path, filter),
         };
         let found = detect(&self.call.projects.locate(path)?, filter)?;
-        Ok(Task {
-            timeout,
-            is_tests: true,
-            ..Task::new(found.argv.into_iter().map(Into::into).collect(), found.dir)
-        })
+        let task = Task::new(found.argv.into_iter().map(Into::into).collect(), found.dir);
+        Ok((Task { timeout, is_tests: true, ..task }, found.is_wider))
     }
 
     /// Runs the task to its end, or until it becomes a job.

@@ -15,9 +15,12 @@ const FILTER_SLOT: &str = "{filter}";
 pub struct TestCommand {
     pub argv: Vec<String>,
     pub dir: PathBuf,
+    /// Whether it runs all the folder's tests, although the call named a part.
+    pub is_wider: bool,
 }
 
 /// One folder that may be the root of a test suite.
+#[derive(Clone)]
 pub(super) struct Candidate<'a> {
     pub dir: &'a Path,
     pub root: &'a Path,
@@ -59,12 +62,16 @@ pub fn detect(target: &Confined, filter: Option<&str>) -> Result<TestCommand> {
         let below = target.absolute().strip_prefix(dir).ok().filter(|below| *below != Path::new(""));
         let below = below.map(|below| format!("./{}", below.display()));
         let candidate = Candidate { dir, root: &project.root, below, is_file, filter };
-        let argv = match project.test_command.as_ref().filter(|_| dir == project.root) {
+        let command = |candidate| match project.test_command.as_ref().filter(|_| dir == project.root) {
             Some(configured) => Some(fill(configured, filter)),
-            None => runners().find_map(|(runner, _)| runner(&candidate)),
+            None => runners().find_map(|(runner, _)| runner(candidate)),
         };
-        if let Some(argv) = argv {
-            return Ok(TestCommand { argv: argv?, dir: dir.into() });
+        let whole = Candidate { below: None, is_file: false, ..candidate.clone() };
+        if let Some(argv) = command(&candidate).transpose()? {
+            let adds_nothing = |whole: Vec<String>| argv.iter().all(|word| whole.contains(word));
+            let is_wider =
+                candidate.below.is_some() && command(&whole).and_then(Result::ok).is_some_and(adds_nothing);
+            return Ok(TestCommand { argv, dir: dir.into(), is_wider });
         }
     }
     Err(Code::NotFound.error(format!(

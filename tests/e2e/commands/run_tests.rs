@@ -27,8 +27,10 @@ fn cargo_gives_counts_and_failures_first() {
     let all = run(json!({ "path": "app" }));
     assert_eq!((counts(&all), &all.header["exitCode"]), (json!([2, 1, 1]), &json!(101)));
     assert!(all.body.starts_with("---- bad stdout ----") && all.body.contains("right: 3"), "{}", all.body);
-    assert_eq!(counts(&run(json!({ "path": "app/src", "filter": "good" }))), json!([2, 0, 0]));
-    assert_eq!(counts(&run(json!({ "path": "app/tests/outer.rs" }))), json!([1, 0, 0]));
+    let wider = run(json!({ "path": "app/src", "filter": "good" }));
+    assert!(counts(&wider) == json!([2, 0, 0]) && wider.text("note").contains("whole package"));
+    let narrow = run(json!({ "path": "app/tests/outer.rs" }));
+    assert!(counts(&narrow) == json!([1, 0, 0]) && narrow.header["note"].is_null());
     assert_eq!(run(json!({ "path": "app", "filter": "nothing" })).text("note"), "No test ran.");
 
     site.write("app/src/lib.rs", "pub fn one() -> u8 { true }");
