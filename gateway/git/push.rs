@@ -65,12 +65,18 @@ impl<'a> Repo<'a> {
         let is_guarded = self.mandate.profile != Profile::Yolo;
         let sandbox =
             is_guarded.then(|| Sandbox::new(self.mandate.settings, [self.project()]).ok()).flatten();
-        let push = Push { repo: self, entries, remote, urls, branch, tip, is_dry: request.is_dry, sandbox };
+        let mut push =
+            Push { repo: self, entries, remote, urls, branch, tip, is_dry: request.is_dry, sandbox };
         let outgoing = push.outgoing()?;
-        if is_guarded {
-            push.approve(&outgoing)?;
-        }
-        let transcript = if push.sandbox.is_some() { push.confined(&outgoing)? } else { push.plain()? };
+        let transcript = match push.already_done(&outgoing)? {
+            Some(transcript) => transcript,
+            None => {
+                if is_guarded {
+                    push.approve(&outgoing)?;
+                }
+                if push.sandbox.is_some() { push.confined(&outgoing)? } else { push.plain()? }
+            }
+        };
         let Push { remote, branch, sandbox, .. } = push;
         if request.set_upstream && !request.is_dry {
             for (key, value) in [("remote", remote.clone()), ("merge", format!("refs/heads/{branch}"))] {
@@ -112,8 +118,20 @@ impl Push<'_> {
         self.repo.outgoing(self.repo.unpublished(self.tip, self.tracked()?.into_values())?)
     }
 
-    /// A dry run publishes nothing, so it waits only if it would run the repository's programs unconfined.
-    fn approve(&self, outgoing: &Outgoing) -> Result<()> {
+    /// Spares the owner a push that would send nothing. Only the remote can tell, so a dry run asks it.
+    fn already_done(&mut self, outgoing: &Outgoing) -> Result<Option<String>> {
+        if self.is_dry || self.tracked()?.get(&self.target()) != Some(&self.tip) || !self.risks().is_empty() {
+            return Ok(None);
+        }
+        self.is_dry = true;
+        let rehearsal = self.confined(outgoing).ok();
+        self.is_dry = false;
+        Ok(rehearsal
+            .filter(|text| text.lines().filter(|line| line.starts_with("=\t")).count() == self.urls.len()))
+    }
+
+    /// What of the repository's would run unconfined.
+    fn risks(&self) -> String {
         let mut risks = Job::Transport(&self.remote).own_settings(&self.entries);
         if self.sandbox.is_none() {
             let setup = super::Setup::at(&self.repo.top);
@@ -121,6 +139,12 @@ impl Push<'_> {
                 "There is no sandbox, so the repository's hooks and config (digest {setup}) apply unconfined.\n"
             );
         }
+        risks
+    }
+
+    /// A dry run publishes nothing, so it waits only if it has risks.
+    fn approve(&self, outgoing: &Outgoing) -> Result<()> {
+        let risks = self.risks();
         if self.is_dry && risks.is_empty() {
             return Ok(());
         }

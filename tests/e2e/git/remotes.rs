@@ -195,3 +195,14 @@ fn a_secret_is_found_in_a_file_that_a_later_commit_restores() {
         1
     );
 }
+
+#[test]
+fn a_push_that_the_remote_already_has_needs_no_approval() {
+    let site = with_remote();
+    let before = published(&site, "main");
+    assert!(site.call("git_push", json!({})).ok().body.contains("up to date"));
+    commit(&site, "New");
+    site.git(&["update-ref", "refs/remotes/origin/main", "HEAD"]);
+    site.call("git_push", json!({})).fails("APPROVAL_REQUIRED");
+    assert_eq!(published(&site, "main"), before);
+}
