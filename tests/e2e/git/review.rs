@@ -53,6 +53,17 @@ fn a_file_that_is_too_large_to_review_is_named() {
 }
 
 #[test]
+fn a_debugger_after_other_code_is_found() {
+    let site = repository(&[]);
+    site.write("a.js", "run('a'); debugger;\nrun('; debugger;');\n");
+    site.write("b.py", "x = 'a'; breakpoint()\nif x: pdb.set_trace()\nprint('use: breakpoint()')\n");
+    assert_eq!(
+        findings(&site, json!({})),
+        ["a.js:1", "b.py:1", "b.py:2"].map(|at| format!("{at} medium debugger"))
+    );
+}
+
+#[test]
 fn lookalikes_raise_no_alarm() {
     let site = repository(&[]);
     site.write("README.md", "Title\n=======\nCall `console.log(x)` or it.only('x').\n>>>>>>>\n");
