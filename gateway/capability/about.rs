@@ -37,6 +37,11 @@ impl<'a> About<'a> {
         self.call.projects.iter()
     }
 
+    /// Whether the caller had several projects, and named none.
+    pub fn assumes_project(self) -> bool {
+        self.call.projects.is_assumed()
+    }
+
     pub fn control(self) -> &'a Control {
         self.call.control
     }

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
-use toolgate_manifest::{Diagnostic, Rules, Source, check_library, check_sources};
+use toolgate_manifest::{Diagnostic, Rules, Source, check_library, check_sources, yaml};
 
 use super::options::Folders;
 use super::{Exit, exit_code};
@@ -45,7 +45,7 @@ impl Command {
                 bail!("{} does not exist", path.display());
             }
             for entry in ignore::WalkBuilder::new(path).sort_by_file_name(Ord::cmp).build() {
-                findings.add(entry?.path())?;
+                findings.add(entry?.path());
             }
         }
         findings.check_manifests()?;
@@ -70,20 +70,22 @@ impl Findings {
         Ok(())
     }
 
-    fn add(&mut self, path: &Path) -> anyhow::Result<()> {
-        let kind = path.extension().and_then(|kind| kind.to_str()).filter(|_| path.is_file());
-        let Some(kind @ ("yaml" | "yml" | "toml")) = kind else { return Ok(()) };
-        let source = read_source(path)?;
+    fn add(&mut self, path: &Path) {
+        let is_toml = path.extension().is_some_and(|kind| kind == "toml");
+        if !(path.is_file() && (is_toml || yaml::is_yaml(path))) {
+            return;
+        }
         self.files += 1;
+        let Ok(source) = read_source(path).map_err(|fault| self.report([fault])) else { return };
         let is_manifest =
             source.text.lines().any(|line| line.starts_with("name:") || line.starts_with("description:"));
-        match (kind, rules_above(path)) {
-            ("toml", _) => self.report(Servers::parse(&source).err()),
+        match rules_above(path) {
+            _ if is_toml => self.report(Servers::parse(&source).err()),
             _ if path.ends_with("wording.yaml") => self.report(Rules::parse(&source).err()),
             _ if path.with_file_name("wording.yaml").is_file() => {
                 self.catalogs.entry(path.with_file_name("wording.yaml")).or_default().push(source);
             }
-            (_, Some(rules)) => self.catalogs.entry(rules).or_default().push(source),
+            Some(rules) => self.catalogs.entry(rules).or_default().push(source),
             _ if is_manifest || path.parent().is_some_and(|folder| folder.ends_with("tools")) => {
                 self.additions.push(source)
             }
@@ -91,7 +93,6 @@ impl Findings {
                 self.report(Flow::parse(&source).map_or_else(|fault| vec![fault], |flow| flow.flaws(&source)))
             }
         }
-        Ok(())
     }
 
     fn check_manifests(&mut self) -> anyhow::Result<()> {
@@ -147,5 +148,5 @@ fn rules_above(manifest: &Path) -> Option<PathBuf> {
 }
 
 fn sources_in(folder: &Path) -> anyhow::Result<Vec<Source>> {
-    yaml_files(folder).iter().map(|path| read_source(path)).collect()
+    yaml_files(folder).iter().map(|path| Ok(read_source(path)?)).collect()
 }

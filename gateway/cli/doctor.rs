@@ -17,7 +17,7 @@ use crate::printable;
 use crate::process::sandbox::Abilities;
 use crate::process::{Launch, Sandbox};
 use crate::settings::{Admitted, Options, Settings, admit};
-use crate::store::{Area, Store};
+use crate::store::{Area, SEE_DOCTOR, Store};
 use crate::upstream::{Health, MOST_ITEMS, Status};
 use crate::workspace::Mode;
 
@@ -80,7 +80,7 @@ impl Report {
 
     fn configuration(&mut self, options: &Options, store: &Store) -> Option<Settings> {
         const SUBJECT: &str = "configuration";
-        let read = Files::read(&options.locations);
+        let read = Files::read(&options.locations).map_err(anyhow::Error::from);
         let loaded = read.and_then(|files| Ok((Settings::resolve(options, &files, None)?, files)));
         let mut report_fault = |fault: String| {
             let (problem, fix) =
@@ -110,7 +110,7 @@ impl Report {
 
     /// Whether it can be used.
     fn state(&mut self, store: &Store) -> bool {
-        let inspect = || {
+        let inspect = || -> anyhow::Result<_> {
             let folder = store.folder("")?;
             let no_tables = Area { name: "doctor", migrations: &[] };
             let verdict: String = store.transaction(&no_tables, |database| {
@@ -128,13 +128,13 @@ impl Report {
         let Ok((callers, mode, free)) = inspect().map_err(|error| {
             let fix = "see that the folder is writable and its disk has room; if it is damaged, restore it from a backup, \
                        or move it aside whole, which drops tokens, undo and the log";
-            self.fail("state", error, fix);
+            self.fail("state", error.to_string().trim_end_matches(SEE_DOCTOR), fix);
         }) else {
             return false;
         };
         self.pass("state", format_args!("{folder} (tokens and sign-ins: {callers})"));
         if let Err(error) = crate::auth::password::is_set(store) {
-            self.fail("state", error, "toolgate password");
+            self.fail("state", error.message.trim_end_matches(SEE_DOCTOR), "toolgate password");
         }
         if mode & 0o077 != 0 {
             self.warn("state", "other users can enter its folder", format_args!("chmod 700 {folder}"));

@@ -6,59 +6,84 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, ensure};
 use encoding_rs_io::DecodeReaderBytes;
 use serde::{Deserialize, Serialize};
-use toolgate_manifest::{Source, yaml};
+use toolgate_manifest::{Diagnostic, Source, yaml};
 
 use super::Locations;
 
 const LARGEST_FILE: u64 = 4 << 20;
 
-/// The text of each file that exists.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Files(pub BTreeMap<PathBuf, String>);
+#[serde(transparent)]
+pub struct Files {
+    /// Of each file that exists.
+    pub texts: BTreeMap<PathBuf, String>,
+    /// Manifests that are not among those. Like any broken one, they cost only their own tool.
+    #[serde(skip)]
+    pub unreadable: Vec<Diagnostic>,
+}
 
 impl Files {
-    pub fn read(locations: &Locations) -> anyhow::Result<Self> {
-        let existing = watched(locations).into_iter().filter(|path| path.is_file());
-        existing
-            .map(|path| Ok((path.clone(), read_source(&path)?.text)))
-            .collect::<anyhow::Result<_>>()
-            .map(Self)
+    pub fn read(locations: &Locations) -> Result<Self, Diagnostic> {
+        let mut files = Self::default();
+        for path in watched(locations).into_iter().filter(|path| path.is_file()) {
+            match read_source(&path) {
+                Ok(source) => drop(files.texts.insert(path, source.text)),
+                Err(fault) if path.parent() == Some(&locations.tools_dir()) => files.unreadable.push(fault),
+                Err(fault) => return Err(fault),
+            }
+        }
+        Ok(files)
     }
 
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.texts.len() + self.unreadable.len()
     }
 
     /// Empty for a file that does not exist.
     pub fn source(&self, path: &Path) -> Source {
-        Source::new(path.display().to_string(), self.0.get(path).map_or("", String::as_str))
+        Source::new(path.display().to_string(), self.texts.get(path).map_or("", String::as_str))
     }
 
     pub fn manifests(&self, locations: &Locations) -> Vec<Source> {
         let folder = locations.tools_dir();
-        self.0.keys().filter(|path| path.parent() == Some(&folder)).map(|path| self.source(path)).collect()
+        self.texts
+            .keys()
+            .filter(|path| path.parent() == Some(&folder))
+            .map(|path| self.source(path))
+            .collect()
     }
 
     /// Whether a file that had text in `earlier` has none here, as it is midway through being saved.
     pub fn lost_text_since(&self, earlier: &Self) -> bool {
-        earlier.0.iter().any(|(path, text)| !text.is_empty() && self.0.get(path).is_none_or(String::is_empty))
+        earlier
+            .texts
+            .iter()
+            .any(|(path, text)| !text.is_empty() && self.texts.get(path).is_none_or(String::is_empty))
     }
 }
 
-pub fn read_source(path: &Path) -> anyhow::Result<Source> {
-    let mut bytes = Vec::new();
+pub fn read_source(path: &Path) -> Result<Source, Diagnostic> {
+    let (file, mut bytes) = (path.display().to_string(), Vec::new());
+    let fault = |line, problem: &str, fix: &str| Diagnostic {
+        file: file.clone(),
+        position: (line, 1),
+        problem: problem.to_owned(),
+        fix: fix.to_owned(),
+    };
     let read = File::open(path)
         .and_then(|file| DecodeReaderBytes::new(file).take(LARGEST_FILE + 1).read_to_end(&mut bytes));
-    let size = read.with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(size as u64 <= LARGEST_FILE, "{} is larger than {LARGEST_FILE} bytes", path.display());
+    let size = read
+        .map_err(|error| fault(1, &format!("cannot read it: {error}"), "check its path and permissions"))?;
+    if size as u64 > LARGEST_FILE {
+        return Err(fault(1, &format!("it is larger than {LARGEST_FILE} bytes"), "shorten it"));
+    }
     let text = String::from_utf8(bytes).map_err(|error| {
         let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count();
-        anyhow!("{}:{line}: this line is not UTF-8\n  fix: save the file as UTF-8", path.display())
+        fault(line, "this line is not UTF-8", "save the file as UTF-8")
     })?;
-    Ok(Source::new(path.display().to_string(), &text))
+    Ok(Source::new(file, &text))
 }
 
 /// Every path whose change is a change of the configuration.

@@ -40,6 +40,12 @@ use crate::{Code, Error};
 
 impl From<git2::Error> for Error {
     fn from(error: git2::Error) -> Self {
-        Code::Git.error(format!("Git failed: {}.", error.message().trim_end_matches('.')))
+        let advice = match error.code() {
+            git2::ErrorCode::Owner => {
+                " The owner can take it over, or add it to `safe.directory` in their git config."
+            }
+            _ => "",
+        };
+        Code::Git.error(format!("Git failed: {}.{advice}", error.message().trim_end_matches('.')))
     }
 }

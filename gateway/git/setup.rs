@@ -68,7 +68,7 @@ impl Setup {
             (true, true) => "hooks and config",
         };
         Some(format!(
-            "The git {what} of `{}` changed. The owner's own git will use the change outside the sandbox.",
+            "The git {what} of `{}` changed while this ran. The owner's own git will use the change outside the sandbox.",
             folder
                 .strip_prefix(&project.root)
                 .into_iter()

@@ -61,7 +61,7 @@ impl Settings {
         let rules = Arc::new(FileRules::new(&flow, &locations));
         let mut projects: Vec<Arc<Project>> = Vec::new();
         let (entries, absences) = project_entries(options, &flow, &flow_source, previous)?;
-        let flaws = [absences, flow.flaws(&flow_source)].concat();
+        let flaws = [absences, flow.flaws(&flow_source), files.unreadable.clone()].concat();
         for entry in entries {
             let folder =
                 entry.path.file_name().map_or("root".into(), |name| name.to_string_lossy().into_owned());

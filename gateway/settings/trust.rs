@@ -63,8 +63,8 @@ pub fn admit(
             Ok(()) => {}
             Err(refusal) if matches!(refusal.code, Code::ApprovalRequired | Code::Denied) => {
                 let mut files = files.clone();
-                files.0.retain(|path, _| !exposed.0.contains_key(path));
-                files.0.extend(trusted.files.0.clone());
+                files.texts.retain(|path, _| !exposed.texts.contains_key(path));
+                files.texts.extend(trusted.files.texts.clone());
                 return Ok(Admitted {
                     settings: Settings::resolve(options, &files, previous)?,
                     held_back: Some(refusal.message),
@@ -115,9 +115,9 @@ fn load(store: &Store, record: &str) -> anyhow::Result<Option<Trusted>> {
 }
 
 fn exposed(files: &Files, roots: &[PathBuf]) -> Files {
-    let mut files = files.clone();
-    files.0.retain(|path, _| roots.iter().any(|root| is_inside(path, root)));
-    files
+    let mut texts = files.texts.clone();
+    texts.retain(|path, _| roots.iter().any(|root| is_inside(path, root)));
+    Files { texts, ..Files::default() }
 }
 
 /// Whether the file lies in `root`, or a folder or link on the way to it does.
@@ -133,7 +133,7 @@ fn is_inside(path: &Path, root: &Path) -> bool {
 }
 
 fn difference(before: &Files, after: &Files) -> String {
-    let paths: std::collections::BTreeSet<_> = before.0.keys().chain(after.0.keys()).collect();
+    let paths: std::collections::BTreeSet<_> = before.texts.keys().chain(after.texts.keys()).collect();
     let of_file = |path: &PathBuf| {
         let (before, after) = (before.source(path), after.source(path));
         TextDiff::from_lines(&before.text, &after.text)

@@ -23,13 +23,18 @@ pub fn run(context: Context, args: Args) -> Outcome<Header> {
         true => Some("The query was read as plain text. It looks like a regex: set `regex` to true."),
         false => page.is_cut.then_some("The last match is cut. Read its file for the rest."),
     };
+    let (files, start) = (page.tally.files, &search.listing.start);
+    let searched = || match context.call().assumes_project() {
+        true => format!("{files} files in `{start}` of the project `{}`", start.project().id),
+        false => format!("{files} files in `{start}`"),
+    };
     let header = Header {
         offset,
         limit,
         returned: page.returned,
         next_offset: page.has_more.then_some(offset + page.returned),
         has_more: page.has_more,
-        searched: found_nothing.then(|| format!("{} files in `{}`", page.tally.files, search.listing.start)),
+        searched: found_nothing.then(searched),
         skipped: if found_nothing { page.tally.skipped() } else { page.tally.unreadable() },
         hint: hint.map(str::to_owned),
     };

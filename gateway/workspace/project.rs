@@ -80,18 +80,31 @@ impl<'a> Projects<'a> {
         })
     }
 
-    /// Where the project's root is gone, that is why something was not found.
-    pub fn explain(self, error: Error) -> Error {
-        match self.current() {
-            Ok(project) if error.code == Code::NotFound && !project.root.is_dir() => {
-                Code::NotFound.error(format!(
-                    "The root of the project `{}`, {}, is gone. Ask the owner.",
-                    project.id,
-                    project.root.display()
-                ))
-            }
-            _ => error,
+    /// Whether the caller has several, and the call named none.
+    pub fn is_assumed(self) -> bool {
+        self.chosen.is_none() && self.iter().nth(1).is_some()
+    }
+
+    /// Adds what only the project can tell of why something was not found.
+    pub fn explain(self, mut error: Error) -> Error {
+        let (Ok(project), Code::NotFound | Code::Io | Code::OutsideProject) = (self.current(), error.code)
+        else {
+            return error;
+        };
+        if !project.root.symlink_metadata().is_ok_and(|root| root.is_dir()) {
+            return Code::NotFound.error(format!(
+                "The root of the project `{}`, {}, is gone, or no longer a real folder. Ask the owner.",
+                project.id,
+                project.root.display()
+            ));
         }
+        if error.code == Code::NotFound && error.message.contains('\u{fffd}') {
+            error.message +=
+                " U+FFFD stands for bytes that are not UTF-8. Only a command can reach such a name.";
+        } else if error.code == Code::NotFound && self.is_assumed() {
+            error.message += &format!(" Without `projectId`, relative paths start in `{}`.", project.id);
+        }
+        error
     }
 
     /// What `path` leads to, whether or not it exists. An empty path is the root.

@@ -15,8 +15,8 @@ schema:
   startColumn: { type: integer, min: 1, description: Continues a cut line. }
   pattern: { type: string }
   maxDepth: { type: integer, min: 1 }
-  limit: { type: integer, min: 1 }
-  offset: { type: integer, min: 0 }
+  limit: { type: integer, min: 1, description: For list. }
+  offset: { type: integer, min: 0, description: For list. }
 route:
   tool: custom_file_inspector
   arguments:

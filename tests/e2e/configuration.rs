@@ -134,6 +134,8 @@ fn several_projects_are_chosen_by_id_or_by_absolute_path() {
         session.call("grep", json!({ "query": "second", "path": site.base.join("second one") })).body,
         "a\n1:second"
     );
+    assert!(session.call("grep", json!({ "query": "second" })).text("searched").ends_with("`project`"));
+    assert!(session.call("read", json!({ "path": "b" })).text("message").contains("`projectId`"));
     session.call("read", json!({ "path": "../second one/a" })).fails("OUTSIDE_PROJECT");
     session.call("read", json!({ "path": "a", "projectId": "three" })).fails("NOT_FOUND");
 }
@@ -193,5 +195,27 @@ fn a_file_that_would_not_be_read_is_an_error_with_its_fix() {
     let site = Site::with(&[("../config/gateway-flow.yml", "profile: safe\n")]);
     assert!(site.run(&["tools"]).stderr.contains("rename it to gateway-flow.yaml"));
     site.write("../config/gateway-flow.yaml", b"profile: safe\n# caf\xe9\n");
-    assert!(site.run(&["tools"]).stderr.contains("gateway-flow.yaml:2: this line is not UTF-8"));
+    assert!(site.run(&["tools"]).stderr.contains("gateway-flow.yaml:2:1: this line is not UTF-8"));
+    for text in [
+        "compact:\n\u{a0}\u{a0}enabled: false\n",
+        "projects:\n\u{a0}\u{a0}- path: a\n",
+        "version: 1\nprofile:\u{a0}safe\n",
+    ] {
+        site.flow(text);
+        assert!(site.run(&["tools"]).stderr.contains("U+00A0"), "{text}");
+    }
+}
+
+#[test]
+fn an_unreadable_manifest_costs_only_its_own_tool() {
+    let site =
+        Site::with(&[("../config/tools/good.yaml", include_str!("../../config/examples/count_words.yaml"))]);
+    site.write("../config/tools/._good.yaml", b"\0\x05\x16\x07\xff");
+    assert!(site.run(&["check"]).success && site.run(&["check", "../config"]).success);
+    let mut session = site.stdio(&[]);
+    site.write("../config/tools/bad.yaml", b"# caf\xe9\n");
+    assert!(site.run(&["tools"]).stdout.contains("count_words"));
+    assert!(site.run(&["check"]).stderr.contains("bad.yaml:1:1: this line is not UTF-8"));
+    site.flow("profile: safe\n");
+    assert_eq!(profile(&mut session), "safe");
 }

@@ -42,7 +42,7 @@ impl Manifest {
             if !operation.takes(name) {
                 let meant = self.operations().find(|other| other.takes(name)).map_or("", Operation::function);
                 refuse_stray(operation, name, field, value)
-                    .map_err(|problem| format!("{problem} It belongs to `{meant}`."))?;
+                    .map_err(|problem| format!("{problem} It belongs to the `action` `{meant}`."))?;
             } else if let Some(value) = read_member(field, operation.requires(name), value, name)? {
                 if value != false {
                     effects = effects | field.effects;

@@ -15,9 +15,10 @@ use serde_json::Value;
 
 use crate::{Diagnostic, Source, nearest};
 
-/// Whether its name makes it a YAML file.
+/// Whether its name makes it a YAML file. In `._NAME`, macOS keeps the attributes of a file that it copies.
 pub fn is_yaml(path: &Path) -> bool {
     path.extension().is_some_and(|kind| kind == "yaml" || kind == "yml")
+        && path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"._"))
 }
 
 /// Reads `source` as a `T`. A duplicate key is an error, where a typed map would keep the last one.
@@ -38,7 +39,7 @@ pub fn parse_over<T: DeserializeOwned>(mut defaults: Value, source: &Source) -> 
     serde_path_to_error::deserialize(defaults).map_err(|error| {
         let place = error.path().to_string().replace('[', ".").replace(']', "");
         let (problem, fix) = explain(&error.into_inner().to_string());
-        source.fault(place.trim_start_matches('.'), problem, fix)
+        blame_odd_space(source, source.fault(place.trim_start_matches('.'), problem, fix))
     })
 }
 
@@ -58,7 +59,22 @@ fn diagnose(source: &Source, error: &serde_yaml::Error) -> Diagnostic {
     let position = error.location().map_or((1, 1), |at| (at.line(), at.column()));
     let suffix = format!(" at line {} column {}", position.0, position.1);
     let (problem, fix) = explain(&error.to_string().replacen(&suffix, "", 1));
-    Diagnostic { file: source.file.clone(), position, problem, fix }
+    blame_odd_space(source, Diagnostic { file: source.file.clone(), position, problem, fix })
+}
+
+/// Text that is pasted from a page often has spaces that look like YAML's, and are not.
+fn blame_odd_space(source: &Source, fault: Diagnostic) -> Diagnostic {
+    // The parser may notice only in the next line.
+    let mut near =
+        (1..).zip(source.text.lines()).take(fault.position.0).skip(fault.position.0.saturating_sub(2));
+    let is_odd = |letter: &char| letter.is_whitespace() && !letter.is_ascii();
+    match near.find_map(|(number, line)| Some((number, line.chars().find(is_odd)? as u32))) {
+        Some((line, space)) => Diagnostic {
+            fix: format!("replace U+{space:04X} in line {line} with a plain space, or {}", fault.fix),
+            ..fault
+        },
+        None => fault,
+    }
 }
 
 /// Serde's message in the words of a YAML file, and its fix.

@@ -169,7 +169,7 @@ fn a_change_to_hooks_or_git_config_is_flagged_in_the_result_and_the_log() {
     site.init_git();
     assert_eq!(site.sh("git commit -q --allow-empty -m Next").header, json!({ "exitCode": 0 }));
     assert!(site.sh("git config alias.st status").text("warning").contains("git config"));
-    assert!(site.run(&["log"]).stdout.contains("The git config of `project` changed."));
+    assert!(site.run(&["log"]).stdout.contains("The git config of `project` changed"));
 
     let mut session = site.stdio(&[]);
     let id = session
