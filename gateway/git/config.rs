@@ -41,6 +41,20 @@ impl Repo<'_> {
         Ok(fields.as_chunks().0.iter().map(entry).collect())
     }
 
+    /// Whether settings that bear on a status come through `includeIf "hasconfig:…"`, which libgit2 passes over.
+    pub(super) fn hides_settings(&self, config: &Config) -> Result<bool> {
+        if config.entries(Some(r"^includeif\.hasconfig:"))?.next().is_none() {
+            return Ok(false);
+        }
+        let bears = |key: &[u8]| {
+            let sections = ["core.", "diff.", "filter.", "status.", "submodule."];
+            key != b"core.sshcommand" && sections.iter().any(|section| key.starts_with_str(section))
+        };
+        let mut seen = 0;
+        config.entries(None)?.for_each(|entry| seen += usize::from(bears(entry.name_bytes())))?;
+        Ok(self.entries()?.iter().filter(|entry| bears(entry.key.as_bytes())).count() != seen)
+    }
+
     /// Git's plumbing skips `diff.ignoreSubmodules`, so each submodule with no rule of its own is given that one.
     pub(super) fn submodule_settings(&self) -> Result<Vec<String>> {
         let (file, mut settings) = (self.top.join(".gitmodules"), Vec::new());

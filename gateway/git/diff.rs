@@ -51,19 +51,22 @@ impl<'a> Repo<'a> {
         if compared.staged {
             return self.diff_of(sides, selection);
         }
+        let leads_in =
+            |path: &BString| path.ends_with(b"/") && selection.iter().any(|inner| inner.starts_with(path));
         let recalled = self.recall(|known| {
             let changes = match sides {
                 Sides::TreeToWorkTree(base) => self.changes_from(base, known, &selection)?,
                 _ => self.unstaged_changes(known, &selection)?,
             };
-            Ok((changes, known.entries.untracked.iter().cloned().collect::<Vec<_>>()))
-        })?;
-        let leads_in =
-            |path: &BString| path.ends_with(b"/") && selection.iter().any(|inner| inner.starts_with(path));
-        let (changes, mut untracked) = match recalled {
-            Some((changes, untracked)) if !untracked.iter().any(leads_in) => (changes, untracked),
+            let entries = &known.entries;
             // Inside an untracked folder, only git knows whether anything is there.
-            Some((changes, _)) => (changes, self.untracked_at(&selection)?),
+            let is_known = !entries.untracked.iter().any(leads_in)
+                && !selection.iter().any(|path| entries.hides_from(path));
+            Ok((changes, is_known.then(|| entries.untracked.iter().cloned().collect::<Vec<_>>())))
+        })?;
+        let (changes, mut untracked) = match recalled {
+            Some((changes, Some(untracked))) => (changes, untracked),
+            Some((changes, None)) => (changes, self.untracked_at(&selection)?),
             None => (self.changes(sides, &selection)?, self.untracked_at(&selection)?),
         };
         untracked.retain(|path| is_selected(path, &selection) || leads_in(path));

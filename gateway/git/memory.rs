@@ -67,6 +67,7 @@ impl Repo<'_> {
         let config = self.config()?;
         let is_set = |key: &&str| config.get_bool(key).unwrap_or(false);
         if ["core.sparseCheckout", "core.splitIndex", "core.ignoreCase", "core.ignoreStat"].iter().any(is_set)
+            || self.hides_settings(&config)?
         {
             return Ok(None);
         }

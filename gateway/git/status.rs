@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use git2::RepositoryState;
 
 use super::program::{Paths, fields};
@@ -26,10 +26,16 @@ pub(super) struct Entries {
 }
 
 impl Entries {
+    /// Whether a tracked file on the way to `path` has become a folder, whose files git lists only when they are named.
+    pub fn hides_from(&self, path: &[u8]) -> bool {
+        path.find_iter("/").any(|end| self.tracked.contains_key(path[..end].as_bstr()))
+    }
+
     /// The part below `folder`, unless that would cut through a rename or an untracked folder.
     fn below(&self, folder: &[u8]) -> Option<Self> {
         let holds = |path: &BString| is_within(path, folder);
         let is_cut = self.untracked.iter().any(|path| path.ends_with(b"/") && folder.starts_with(path))
+            || self.hides_from(folder)
             || self
                 .tracked
                 .iter()

@@ -115,6 +115,8 @@ pub(super) struct Scout {
     root: PathBuf,
     rules: Arc<FileRules>,
     start_length: usize,
+    /// Of the key of the folder where `ignores` starts.
+    base_length: usize,
     reach: Reach,
     ignores: Option<IncrementalIgnore>,
     pub tracked: Tracked,
@@ -122,20 +124,30 @@ pub(super) struct Scout {
 
 impl Scout {
     pub fn new(root: &Path, rules: Arc<FileRules>, start: &[u8], reach: Reach) -> Self {
+        let mut base_length = start.len();
         let ignores = matches!(reach, Reach::Usual | Reach::WithGit).then(|| {
             // Outside a repository a `.gitignore` still holds, but not one above the project.
             let is_in_repository = work_tree(root).is_some();
-            let mut builder = WalkBuilder::new(root.join(path_of(start)));
-            builder
-                .hidden(false)
-                .require_git(is_in_repository)
-                .parents(is_in_repository || !start.is_empty());
-            builder.current_dir(root).build_matchers().remove(0)
+            let starting_at = |folder| {
+                let mut builder = WalkBuilder::new(root.join(path_of(folder)));
+                builder.hidden(false).require_git(is_in_repository).parents(is_in_repository);
+                builder.current_dir(root).build_matchers().remove(0)
+            };
+            if !is_in_repository && !start.is_empty() {
+                let mut from_root = starting_at(b"");
+                // A folder that is named is searched, even if it is ignored.
+                if !from_root.matched(path_of(start), true).is_ignore() {
+                    base_length = 0;
+                    return from_root;
+                }
+            }
+            starting_at(start)
         });
         Self {
             root: root.to_owned(),
             rules,
             start_length: start.len(),
+            base_length,
             reach,
             ignores,
             tracked: Tracked::default(),
@@ -162,7 +174,7 @@ impl Scout {
         if (is_folder || key.ends_with(b".git")) && self.rules.is_always_noise(name()) {
             return Some(Skip::Noise);
         }
-        if self.ignores.as_mut()?.matched(path_of(below), is_folder).is_ignore() {
+        if self.ignores.as_mut()?.matched(path_of(&key[self.base_length..]), is_folder).is_ignore() {
             return Some(Skip::Ignored);
         }
         let is_output = is_folder && self.rules.is_noise_unless_tracked(name());

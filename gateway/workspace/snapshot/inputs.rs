@@ -19,7 +19,13 @@ impl Inputs {
         let home = dirs::home_dir().unwrap_or_default();
         let settings =
             std::env::var_os("XDG_CONFIG_HOME").map_or_else(|| home.join(".config"), PathBuf::from);
-        inputs.extend([home.join(".gitconfig"), settings.join("git/config")]);
+        inputs.extend([home.join(".gitconfig"), settings.join("git/config"), "/etc/gitconfig".into()]);
+        inputs.extend(
+            ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"]
+                .into_iter()
+                .filter_map(std::env::var_os)
+                .map(PathBuf::from),
+        );
         inputs.extend(ignore::gitignore::gitconfig_excludes_path());
         work_tree(root).into_iter().for_each(|top| inputs.add_repository(top));
         inputs

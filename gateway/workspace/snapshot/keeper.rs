@@ -21,9 +21,12 @@ const IDLE: Duration = Duration::from_secs(2);
 const ROUND: usize = 12_000;
 /// Reading files causes events too, so the queue is emptied after this many.
 const BETWEEN_CATCH_UPS: usize = 1000;
+/// Between attempts to watch a project. A failed one costs memory and the user's watches, so they thin out.
+const FIRST_RETRY: Duration = Duration::from_secs(2);
+const LAST_RETRY: Duration = Duration::from_secs(60 * 60);
 
-/// Runs until the project is dropped or cannot be watched.
-pub(super) fn keep(shared: &Weak<Shared>, root: &Path, rules: &Arc<FileRules>) {
+/// Runs until the project is dropped or cannot be watched. `waited` is the pause since the last attempt.
+pub(super) fn keep(shared: &Weak<Shared>, root: &Path, rules: &Arc<FileRules>, mut waited: Duration) {
     while let Some(shared) = shared.upgrade() {
         let mut phase = shared.lock();
         if let Phase::Building(earlier) = &mut *phase {
@@ -34,8 +37,13 @@ pub(super) fn keep(shared: &Weak<Shared>, root: &Path, rules: &Arc<FileRules>) {
             continue;
         }
         phase.catch_up(Purpose::Upkeep);
-        if let Phase::Scanning(reason) = &*phase {
-            return crate::warn(format_args!("searches will scan {}, because {reason}", root.display()));
+        if let Phase::Lapsed(reason) = &*phase {
+            if waited.is_zero() {
+                crate::warn(format_args!("searches will scan {} while {reason}", root.display()));
+            }
+            *phase =
+                Phase::Scanning { since: Instant::now(), pause: (waited * 8).clamp(FIRST_RETRY, LAST_RETRY) };
+            return;
         }
         let Some(table) = phase.table() else { continue };
         table.watcher.recount();
@@ -51,6 +59,7 @@ pub(super) fn keep(shared: &Weak<Shared>, root: &Path, rules: &Arc<FileRules>) {
             .map(|(key, time)| (key.clone(), *time))
             .collect();
         if due.is_empty() {
+            waited = Duration::ZERO;
             let (bell, is_waiting) = (table.watcher.bell(), table.unindexed.values().any(|time| *time > now));
             drop(phase);
             drop(shared);

@@ -18,6 +18,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 pub use content::{Parts, Verdict};
 pub use filter::Sieve;
@@ -43,7 +44,13 @@ enum Phase {
         table: Box<Table>,
         build: u64,
     },
-    Scanning(String),
+    /// For this reason, which the keeper has yet to report.
+    Lapsed(String),
+    /// It has no keeper. A call starts one once `pause` has passed.
+    Scanning {
+        since: Instant,
+        pause: Duration,
+    },
 }
 
 type Shared = Mutex<Phase>;
@@ -57,7 +64,7 @@ impl Phase {
     fn after(lapse: Lapse, table: Option<Box<Table>>) -> Self {
         match lapse {
             Lapse::Rebuild => Self::Building(table),
-            Lapse::Unwatchable(reason) => Self::Scanning(reason),
+            Lapse::Unwatchable(reason) => Self::Lapsed(reason),
         }
     }
 
@@ -171,13 +178,18 @@ impl Project {
     /// Starts to build the snapshot in the background, unless that has begun. A call does this last, so
     /// as not to compete with it.
     pub fn warm_up(&self) {
-        if self.rules.index_bytes > 0 {
-            self.snapshot.0.get_or_init(|| {
-                let shared = Arc::new(Mutex::new(Phase::Building(None)));
-                let (weak, root, rules) = (Arc::downgrade(&shared), self.root.clone(), self.rules.clone());
-                std::thread::spawn(move || keeper::keep(&weak, &root, &rules));
-                shared
-            });
+        if self.rules.index_bytes == 0 {
+            return;
+        }
+        let unstarted = || Phase::Scanning { since: Instant::now(), pause: Duration::ZERO };
+        let shared = self.snapshot.0.get_or_init(|| Arc::new(Mutex::new(unstarted())));
+        let mut phase = shared.lock();
+        if let Phase::Scanning { since, pause } = *phase
+            && since.elapsed() >= pause
+        {
+            *phase = Phase::Building(None);
+            let (weak, root, rules) = (Arc::downgrade(shared), self.root.clone(), self.rules.clone());
+            std::thread::spawn(move || keeper::keep(&weak, &root, &rules, pause));
         }
     }
 

@@ -94,7 +94,7 @@ impl Watcher {
 
     pub fn news(&mut self) -> News {
         let mut news = News::default();
-        let open = &mut self.open;
+        let (open, held) = (&mut self.open, &mut self.last_recount.1);
         let is_whole = self.openings.drain(|folder, name, event| {
             if event.contains(ReadFlags::ISDIR) {
                 return;
@@ -108,6 +108,7 @@ impl Watcher {
                 _ => drop(open.remove(&key)),
             }
             if event.contains(ReadFlags::CLOSE_WRITE) {
+                held.remove(&key);
                 news.touched.entry(key).or_default();
             }
         });
@@ -138,11 +139,12 @@ impl Watcher {
         self.open.keys()
     }
 
-    /// Notes the files that were opened for writing before their folder was watched.
+    /// Counts the openings from before a folder was watched. A reader's too, or its closing would pass for a writer's.
     pub fn take_census(&mut self) {
         if std::mem::take(&mut self.needs_census) {
-            for (key, _) in open_below(&self.root).into_iter().filter(|(_, is_writable)| *is_writable) {
-                self.open.entry(key).or_insert(1);
+            for (key, Use { openings, .. }) in open_below(&self.root) {
+                let count = self.open.entry(key).or_default();
+                *count = openings.max(*count);
             }
         }
     }
@@ -161,18 +163,27 @@ impl Watcher {
         };
         self.open.retain(|key, _| in_use.contains_key(key) || is_foreign(key));
         // A reader is mostly gone by the next time, so its files are looked for again.
-        let is_lasting = |key: &&Key| in_use.get(*key) != Some(&false);
+        let is_lasting = |key: &&Key| in_use.get(*key).is_none_or(|used| used.is_for_writing);
         (*time, *held) = (Instant::now(), self.open.keys().filter(is_lasting).cloned().collect());
     }
 }
 
-/// The files that `/proc` shows to be open or mapped, each with whether it is so for writing.
-fn open_below(root: &Path) -> HashMap<Key, bool> {
+#[derive(Default)]
+struct Use {
+    /// At least as many as the kernel will report closings.
+    openings: usize,
+    is_for_writing: bool,
+}
+
+/// The files that `/proc` shows to be open or mapped.
+fn open_below(root: &Path) -> HashMap<Key, Use> {
     let list = |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let (root, mut files) = (root.join(""), HashMap::new());
+    let (root, mut files) = (root.join(""), HashMap::<Key, Use>::new());
     let mut note = |path: &[u8], is_writable: bool| {
         if let Some(key) = path.strip_prefix(root.as_os_str().as_bytes()) {
-            *files.entry(key.into()).or_default() |= is_writable;
+            let used = files.entry(key.into()).or_default();
+            used.openings += 1;
+            used.is_for_writing |= is_writable;
         }
     };
     for process in list("/proc".as_ref())
@@ -247,8 +258,11 @@ impl Queue {
             let name = event.file_name().map_or(&[][..], |name| name.to_bytes());
             queued = queued.saturating_sub(16 + name.len() as u64);
             is_whole &= !event.events().intersects(ReadFlags::QUEUE_OVERFLOW | ReadFlags::UNMOUNT);
-            if let Some(folder) = self.folders.get(&event.wd()).filter(|_| !name.is_empty()) {
-                handle(folder, name, event.events());
+            match self.folders.get(&event.wd()) {
+                Some(folder) if !name.is_empty() => handle(folder, name, event.events()),
+                // No parent reports that the root is gone, and its successor can have the same inode.
+                Some(folder) if folder.is_empty() => is_whole &= !event.events().contains(ReadFlags::IGNORED),
+                _ => {}
             }
         }
         is_whole

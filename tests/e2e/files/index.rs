@@ -192,3 +192,67 @@ fn a_file_that_two_readers_close_at_once_returns_to_the_index() {
     signal(rustix::process::Signal::CONT);
     await_index(&mut session);
 }
+
+#[test]
+fn a_root_that_is_made_again_with_its_inode_is_watched_again() {
+    let mut site = Site::with(&[("app/a", "")]);
+    let (parent, app) = (site.root.clone(), site.path("app"));
+    let mut session = site.stdio(&["app"]);
+    site.root = app.clone();
+    for word in ["quokka", "wombat", "numbat"] {
+        site.write("zz.ballast", "0123456789\n".repeat(BALLAST / 10));
+        await_index(&mut session);
+        std::fs::remove_dir_all(&app).and_then(|()| std::fs::create_dir(parent.join("app"))).unwrap();
+        finds(&mut session, word);
+        site.write("new", word);
+        assert_eq!(finds(&mut session, word), format!("new\n1:{word}"));
+    }
+}
+
+#[test]
+fn the_index_returns_once_the_project_is_below_the_cap_again() {
+    let site = Site::new();
+    site.flow("index: { max_bytes: 200000 }");
+    let mut session = indexed(&site);
+    (0..2000).for_each(|number| site.write(&format!("many/{number}"), ""));
+    let before = bytes_read(&session);
+    finds(&mut session, "nowhere to be found");
+    assert!(bytes_read(&session) - before >= BALLAST);
+    std::fs::remove_dir_all(site.path("many")).unwrap();
+    await_index(&mut session);
+}
+
+#[test]
+fn an_earlier_readers_closing_does_not_hide_a_writer() {
+    let site = Site::with(&[("mapped", "before six\n")]);
+    let reader = std::fs::File::open(site.path("mapped")).unwrap();
+    let mut session = indexed(&site);
+    let mapped = std::fs::OpenOptions::new().read(true).write(true).open(site.path("mapped")).unwrap();
+    let memory = unsafe {
+        libc::mmap(std::ptr::null_mut(), 6, libc::PROT_WRITE, libc::MAP_SHARED, mapped.as_raw_fd(), 0)
+    };
+    drop(reader);
+    finds(&mut session, "before");
+    unsafe { std::ptr::copy("dingos".as_ptr(), memory.cast(), 6) };
+    assert_eq!(finds(&mut session, "dingos"), "mapped\n1:dingos six");
+}
+
+#[test]
+fn ignore_rules_from_outside_hold_alike_with_and_without_the_index() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut site = Site::inside(folder.path());
+    for (path, text) in
+        [("../.gitignore", "*.txt"), (".gitignore", "*.log\nout"), ("../home/ignored", "*.txt")]
+    {
+        site.write(path, text);
+    }
+    ["sub/a.txt", "sub/b.log", "out/c.txt"].iter().for_each(|path| site.write(path, "koala"));
+    site.env.push(("GIT_CONFIG_GLOBAL".into(), site.base.join("settings").display().to_string()));
+    let mut sessions = [indexed(&site), scanning(&site)];
+    for session in &mut sessions {
+        let mut below = |path: &str| session.call("grep", json!({ "query": "koala", "path": path })).body;
+        assert_eq!([below("sub"), below("out")], ["sub/a.txt\n1:koala", "out/c.txt\n1:koala"]);
+    }
+    site.git(&["config", "--global", "core.excludesFile", "~/ignored"]);
+    assert_eq!(sessions.each_mut().map(|session| finds(session, "koala")), ["", ""]);
+}

@@ -162,3 +162,24 @@ fn an_empty_folder_in_an_untracked_one_has_nothing_untracked() {
     };
     assert_eq!([count("new/empty"), count("new/full")], [json!(null), json!(1)]);
 }
+
+#[test]
+fn a_file_below_one_that_became_a_folder_shows_when_it_is_named() {
+    let site = repository(&[("src/util", "old\n"), ("src/other", "")]);
+    let mut watched = Watched::start(&site);
+    watched.after("rm src/util; mkdir src/util; echo new > src/util/mod");
+    assert_eq!(watched.session.call("git_status", json!({ "path": "src/util/mod" })).body, "?? src/util/mod");
+    assert!(watched.session.call("git_diff", json!({ "files": ["src/util/mod"] })).body.ends_with("+new"));
+}
+
+#[test]
+fn an_include_that_depends_on_a_remote_is_followed() {
+    let site = repository(&[("a.txt", "")]);
+    let mut watched = Watched::start(&site);
+    watched.after(
+        "git remote add origin https://git.example/a; touch u; echo u > ~/ignored
+        git config -f ~/work core.excludesFile '~/ignored'
+        git config --global 'includeIf.hasconfig:remote.*.url:https://git.example/**.path' work",
+    );
+    watched.after("echo other > ~/ignored");
+}
