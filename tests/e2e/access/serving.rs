@@ -2,7 +2,7 @@ use std::io::Write;
 use std::process::Stdio;
 
 use super::web::{Answer, Gate, PASSWORD};
-use crate::support::Site;
+use crate::support::{Site, eventually};
 
 #[test]
 fn the_summary_says_what_is_served_and_what_comes_next() {
@@ -147,4 +147,14 @@ fn browser_clients_get_cors_where_they_need_it() {
     for path in ["/authorize", "/dashboard/activity"] {
         assert_eq!(preflight(path, "https://app.example").header("access-control-allow-origin"), "");
     }
+}
+
+#[test]
+fn a_secret_from_the_environment_that_is_short_enough_to_guess_is_pointed_out() {
+    let mut site = Site::new();
+    site.env.push(("MCP_AUTH_PASSWORD".into(), "short".into()));
+    let _served = site.serve(&[]);
+    let summary =
+        eventually("the summary", || Some(site.read("../stderr")).filter(|text| text.contains("Next")));
+    assert!(summary.contains("MCP_AUTH_PASSWORD is short") && !summary.contains("MCP_BEARER_TOKEN is short"));
 }

@@ -160,3 +160,17 @@ fn the_log_has_no_content_that_came_encoded_in_a_string() {
     let log = site.run(&["log"]).stdout;
     assert!(log.contains("(13 bytes)") && !log.contains("private"), "{log}");
 }
+
+#[test]
+fn following_the_log_from_its_end_shows_only_new_calls() {
+    let site = Site::new();
+    site.call("list_projects", json!({})).ok();
+    let output = std::fs::File::create(site.path("followed")).unwrap();
+    let mut follower = site.command(&["log", "-f", "-n", "0"]).stdout(output).spawn().unwrap();
+    let followed = crate::support::eventually("a new call", || {
+        site.call("get_safety_profile", json!({})).ok();
+        Some(site.read("followed")).filter(|text| text.contains("get_safety_profile"))
+    });
+    follower.kill().and_then(|()| follower.wait()).unwrap();
+    assert!(!followed.contains("list_projects"));
+}

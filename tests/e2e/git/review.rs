@@ -158,3 +158,13 @@ fn a_dependency_folder_that_is_not_ignored_is_one_finding() {
     );
     assert!(review("web/node_modules/x").contains("index.js:1"));
 }
+
+#[test]
+fn a_readme_may_be_a_link_inside_the_project() {
+    let site = repository(&[("docs/index.md", "# A\n"), ("../outside.md", "# B\n")]);
+    let only_docs = json!({ "requireCleanGit": false, "scanSecrets": false, "checkPackage": false });
+    for (target, is_ready) in [("docs/index.md", true), ("../outside.md", false)] {
+        sh(&site, &format!("ln -sf {target} README.md"));
+        assert_eq!(verdict(&site, only_docs.clone()).0, is_ready, "{target}");
+    }
+}

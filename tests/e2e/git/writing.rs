@@ -73,6 +73,15 @@ fn hooks_run_in_the_sandbox_and_their_output_comes_back() {
 }
 
 #[test]
+fn the_cut_in_a_hooks_long_output_bares_no_secret() {
+    let (site, key) = (repository(&[]), stripe_key(1));
+    site.write("output", format!("{key}\n").repeat(10_000));
+    script(&site, ".git/hooks/pre-commit", "cat output; exit 1");
+    let body = site.call("git_commit", json!({ "message": "Try", "allowEmpty": true })).fails("GIT").body;
+    assert!(body.contains("[...]") && !body.contains(&key[8..11]) && !body.contains(&key[29..]), "{body}");
+}
+
+#[test]
 fn a_hook_that_changes_the_set_up_is_flagged() {
     let site = repository(&[]);
     script(&site, ".git/hooks/post-commit", "git config alias.st '!true'");

@@ -50,3 +50,15 @@ fn each_fault_is_reported_at_its_line() {
         std::fs::remove_file(site.path(&path)).unwrap();
     }
 }
+
+#[test]
+fn each_of_several_trees_is_a_catalog_of_its_own() {
+    let (site, manifests) = (Site::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/manifests"));
+    for tree in ["one", "two"] {
+        assert!(site.program("cp").args(["-R", manifests, tree]).status().unwrap().success());
+    }
+    assert!(site.run(&["check", "one", "two"]).success);
+    site.write("two/prompts/zz.yaml", format!("{PROMPT}steps: [{{ say: Use custom_gerp. }}]\n"));
+    let ran = site.run(&["check", "one", "two"]);
+    assert!(ran.stdout.contains("faults: 1") && ran.stderr.contains("two/prompts/zz.yaml"), "{}", ran.stderr);
+}

@@ -1,5 +1,6 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
+use std::sync::mpsc::{Receiver, channel};
 
 use super::*;
 use crate::support::{Served, eventually};
@@ -139,4 +140,73 @@ fn a_forgotten_session_a_broken_stream_and_a_huge_reply_are_handled() {
     client.call("a__huge", json!({})).fails("TOO_LARGE");
     client.call("a__huge_event", json!({})).fails("TOO_LARGE");
     assert_eq!(client.call("a__count", json!({})).ok().header["calls"], 2);
+}
+
+/// A legacy server whose one tool never answers. Gives each request's method, HTTP's where it has no other.
+fn stalling(answers_pings: bool) -> (Site, Receiver<String>) {
+    let ((sender, requests), mut listens) = (channel(), 0);
+    let url = scripted_http(move |head, request| {
+        let method = request["method"].as_str().or(head.split(' ').next()).unwrap();
+        let _ = sender.send(method.to_owned());
+        let respond = |status: u16, kind: &str, body: &str| {
+            format!(
+                "HTTP/1.1 {status} X\r\nconnection: close\r\nmcp-session-id: 1\r\ncontent-type: {kind}\r\n\r\n{body}"
+            )
+        };
+        let result = match method {
+            "server/discover" => return respond(400, "text/plain", ""),
+            "GET" => {
+                listens += 1;
+                return respond(if listens == 2 { 503 } else { 200 }, "text/event-stream", "");
+            }
+            "initialize" => {
+                json!({ "protocolVersion": "2025-11-25", "capabilities": { "resources": { "subscribe": true } } })
+            }
+            "tools/list" => json!({ "tools": tools_named(&["stall"]) }),
+            "resources/list" => json!({ "resources": [{ "uri": "test://a", "name": "a" }] }),
+            "tools/call" => return respond(202, "text/plain", ""),
+            "ping" if !answers_pings => return respond(202, "text/plain", ""),
+            _ => json!({}),
+        };
+        respond(
+            200,
+            "application/json",
+            &json!({ "jsonrpc": "2.0", "id": request["id"], "result": result }).to_string(),
+        )
+    });
+    (site_with(&format!("[mcp_servers.a]\nurl = {}\ntool_timeout_sec = 0.5", json!(url))), requests)
+}
+
+#[track_caller]
+fn await_request(requests: &Receiver<String>, method: &str) {
+    eventually(method, || requests.try_iter().find(|request| request == method));
+}
+
+#[test]
+fn the_session_of_a_server_that_stops_answering_is_ended() {
+    let (site, requests) = stalling(false);
+    let mut client = site.stdio(&[]);
+    client.call("a__stall", json!({})).fails("UPSTREAM_UNAVAILABLE");
+    await_request(&requests, "DELETE");
+}
+
+#[test]
+fn subscriptions_are_renewed_after_a_timeout() {
+    let (site, requests) = stalling(true);
+    let mut client = site.stdio(&[]);
+    eventually("the resource", || {
+        client.request("resources/list", json!({})).to_string().contains("test://a").then_some(())
+    });
+    client.request("resources/subscribe", json!({ "uri": "test://a" }));
+    client.call("a__stall", json!({})).fails("UPSTREAM_UNAVAILABLE");
+    await_request(&requests, "ping");
+    await_request(&requests, "resources/subscribe");
+}
+
+#[test]
+fn a_listening_stream_is_opened_again_after_a_refusal() {
+    let (site, requests) = stalling(true);
+    let mut client = site.stdio(&[]);
+    client.tools();
+    (0..3).for_each(|_| await_request(&requests, "GET"));
 }
