@@ -16,6 +16,7 @@ pub mod dashboard;
 pub mod error;
 pub mod git;
 pub mod handler;
+mod lanes;
 pub mod mandate;
 pub mod net;
 mod notice;

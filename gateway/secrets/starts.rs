@@ -8,9 +8,7 @@ use aho_corasick::automaton::Automaton;
 use aho_corasick::dfa::DFA;
 
 use super::rules::{BOOK, Kind, Rule};
-
-/// Each step of an automaton waits for the one before. Parts of a text that are read side by side don't.
-const LANES: usize = 4;
+use crate::lanes::{LANES, Lanes};
 
 struct Starts {
     automaton: DFA,
@@ -35,23 +33,19 @@ pub(super) fn find(text: &[u8], mut found: impl FnMut(&'static Rule, Range<usize
     // A lane reports what begins in its share, and so reads on into the next one.
     let length = text.len().min(share + automaton.max_pattern_len());
     let origins: [usize; LANES] = std::array::from_fn(|lane| (lane * share).min(text.len() - length));
-    let lanes = origins.map(|origin| &text[origin..][..length]);
-    let mut report = |lane: usize, state, end: usize| {
-        for index in 0..automaton.match_len(state) {
-            let (start, rule) = owners[automaton.match_pattern(state, index)];
-            let place = end - start.len()..end;
-            let is_own = (lane * share..(lane + 1) * share).contains(&place.start);
-            if is_own && (rule.kind == Kind::Assignment || &text[place.clone()] == start.as_bytes()) {
-                found(rule, place);
-            }
-        }
-    };
-    let mut states = [automaton.start_state(Anchored::No).expect("it is unanchored"); LANES];
-    for at in 0..length {
-        for (lane, (state, bytes)) in states.iter_mut().zip(lanes).enumerate() {
-            *state = automaton.next_state(Anchored::No, *state, bytes[at]);
-            if automaton.is_match(*state) {
-                report(lane, *state, origins[lane] + at + 1);
+    let step = |state, byte| automaton.next_state(Anchored::No, state, byte);
+    let mut lanes = Lanes::new(text, origins, automaton.start_state(Anchored::No).expect("it is unanchored"));
+    while let Some(bytes) = lanes.run(step, |state| automaton.is_match(state)) {
+        for (lane, byte) in bytes.into_iter().enumerate() {
+            let (state, end) = (step(lanes.states[lane], byte), origins[lane] + lanes.bytes_read);
+            lanes.states[lane] = state;
+            for index in 0..if automaton.is_match(state) { automaton.match_len(state) } else { 0 } {
+                let (start, rule) = owners[automaton.match_pattern(state, index)];
+                let place = end - start.len()..end;
+                let is_own = (lane * share..(lane + 1) * share).contains(&place.start);
+                if is_own && (rule.kind == Kind::Assignment || &text[place.clone()] == start.as_bytes()) {
+                    found(rule, place);
+                }
             }
         }
     }

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::os::unix::ffi::OsStrExt;
 
-use grep_regex::RegexMatcher;
 use parking_lot::Mutex;
 
+use super::gate::Gated;
 use crate::workspace::walk::Key;
 use crate::workspace::{Mark, Project};
 
@@ -25,15 +25,15 @@ pub(super) struct Bookmark {
 pub struct Bookmarks {
     places: Mutex<VecDeque<Bookmark>>,
     /// Of the search that last had more pages. A regex can take longer to compile than a page to fill.
-    matcher: Mutex<Option<(u64, RegexMatcher)>>,
+    matcher: Mutex<Option<(u64, Gated)>>,
 }
 
 impl Bookmarks {
-    pub(super) fn keep_matcher(&self, search: u64, matcher: RegexMatcher) {
+    pub(super) fn keep_matcher(&self, search: u64, matcher: Gated) {
         *self.matcher.lock() = Some((search, matcher));
     }
 
-    pub(super) fn take_matcher(&self, search: u64) -> Option<RegexMatcher> {
+    pub(super) fn take_matcher(&self, search: u64) -> Option<Gated> {
         self.matcher.lock().take_if(|(kept, _)| *kept == search).map(|(_, matcher)| matcher)
     }
 

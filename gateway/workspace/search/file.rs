@@ -5,11 +5,11 @@ use std::io::{self, Read};
 
 use bstr::ByteSlice;
 use grep_matcher::Matcher;
-use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use tokio_util::sync::CancellationToken;
 
 use super::Search;
+use super::gate::Gated;
 use crate::workspace::seen::line_hash;
 use crate::workspace::stamp::Stamp;
 use crate::workspace::text::{Form, HEAD, Span, character_start, read_at, without_ending};
@@ -49,14 +49,14 @@ pub(super) struct Wanted {
 
 pub(super) struct FileSearcher<'a> {
     search: &'a Search,
-    matcher: RegexMatcher,
+    matcher: Gated,
     searcher: Searcher,
     head: Vec<u8>,
     stop: CancellationToken,
 }
 
 impl<'a> FileSearcher<'a> {
-    pub fn new(search: &'a Search, matcher: &RegexMatcher, stop: CancellationToken) -> Self {
+    pub fn new(search: &'a Search, matcher: &Gated, stop: CancellationToken) -> Self {
         let context = if search.files_only { 0 } else { search.context_lines };
         let mut builder = SearcherBuilder::new();
         builder.bom_sniffing(false).multi_line(search.pattern.spans_lines()).heap_limit(Some(LARGEST_BUFFER));
@@ -116,7 +116,7 @@ impl<R: Read> Read for Stoppable<'_, R> {
 }
 
 struct Collector<'a> {
-    matcher: &'a RegexMatcher,
+    matcher: &'a Gated,
     search: &'a Search,
     wanted: &'a Wanted,
     lines_before: usize,

@@ -2,6 +2,7 @@
 
 mod bookmarks;
 mod file;
+mod gate;
 mod page;
 mod pattern;
 

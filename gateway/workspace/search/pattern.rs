@@ -1,7 +1,9 @@
 //! A query, compiled for matching and for the index.
 
-use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_regex::RegexMatcherBuilder;
+use regex_syntax::hir::Hir;
 
+use super::gate::Gated;
 use crate::workspace::snapshot::Query;
 use crate::{Code, Result};
 
@@ -30,7 +32,12 @@ impl Pattern {
         }
     }
 
-    pub(super) fn matcher(&self) -> Result<RegexMatcher> {
+    /// So that `$` also matches before `\r\n`.
+    fn is_crlf_aware(&self) -> bool {
+        self.query.contains('$')
+    }
+
+    pub(super) fn matcher(&self) -> Result<Gated> {
         if self.query.len() > LONGEST_QUERY {
             return Err(Code::TooLarge.error(format!("A query has at most {LONGEST_QUERY} bytes.")));
         }
@@ -41,23 +48,28 @@ impl Pattern {
             .word(self.whole_word)
             .multi_line(true)
             .size_limit(LARGEST_PROGRAM);
-        // With CRLF on, `$` also matches before `\r\n`. It sets a terminator of its own, which is put back.
-        builder.crlf(expression.contains('$')).line_terminator((!self.spans_lines()).then_some(b'\n'));
-        builder.build(&expression).map_err(|error| {
+        // This sets a terminator of its own, which is put back.
+        builder.crlf(self.is_crlf_aware()).line_terminator((!self.spans_lines()).then_some(b'\n'));
+        let matcher = builder.build(&expression).map_err(|error| {
             let advice = match error.kind() {
                 grep_regex::ErrorKind::NotAllowed(_) => "Set `multiline` to match across lines.",
                 _ => "The syntax is Rust's regex; without `regex`, the query is plain text.",
             };
             Code::InvalidArgument.error(format!("The query cannot be used: {error}\n{advice}"))
-        })
+        })?;
+        let tree = (self.is_regex && !self.spans_lines()).then(|| self.tree()).flatten();
+        Ok(Gated::new(matcher, tree.as_ref()))
+    }
+
+    /// `None` for what only the matcher can read, such as `a)|(b`.
+    fn tree(&self) -> Option<Hir> {
+        let mut parser = regex_syntax::ParserBuilder::new();
+        parser.case_insensitive(!self.case_sensitive).multi_line(true).crlf(self.is_crlf_aware());
+        parser.utf8(false).build().parse(&self.expression()).ok()
     }
 
     pub(super) fn index_query(&self) -> Query {
-        let mut parser = regex_syntax::ParserBuilder::new();
-        // What only the matcher can read, such as `a)|(b`, is searched for without the index.
-        let parsed =
-            parser.case_insensitive(!self.case_sensitive).utf8(false).build().parse(&self.expression());
-        parsed.map_or_else(|_| Query::anything(), |tree| Query::new(&tree, self.spans_lines()))
+        self.tree().map_or_else(Query::anything, |tree| Query::new(&tree, self.spans_lines()))
     }
 
     /// Whether a plain-text query was probably meant as a regex.

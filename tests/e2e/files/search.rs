@@ -114,3 +114,21 @@ fn a_scan_of_many_folders_is_whole_and_in_order() {
     let shallow = site.call("read", json!({ "action": "list", "maxDepth": 2 })).ok();
     assert_eq!(shallow.header["returned"], 10 + 70);
 }
+
+#[test]
+fn a_regex_with_no_literal_finds_its_one_line_anywhere_in_a_file() {
+    let site = Site::new();
+    let mut session = site.stdio(&[]);
+    for before in [0, 1, 700, 2500, 4999, 5000, 20_000] {
+        let filler = |lines: usize| "ab cd, é\r\n".repeat(lines);
+        let ending = if before == 5000 { "" } else { "\r\n" };
+        site.write(
+            "f",
+            [&filler(before), "σοφία 12345", ending, &filler(5000usize.saturating_sub(before))].concat(),
+        );
+        for query in [r"\w{5}\s+\d{5}", r"^\w{3,} \w+$", r"\b\p{Greek}{4}"] {
+            let found = session.call("grep", json!({ "query": query, "regex": true })).ok().body;
+            assert_eq!(found, format!("f\n{}:σοφία 12345", before + 1), "{query}");
+        }
+    }
+}
