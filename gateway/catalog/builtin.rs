@@ -1,10 +1,11 @@
 //! One call of a tool that has a manifest: policy, arguments, route, handler.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::Value;
-use toolgate_manifest::{Arguments, Effects, Profile};
+use toolgate_manifest::{Arguments, Effects, Kind, Profile};
 
 use super::{Catalog, Tool, program};
 use crate::caller::Caller;
@@ -43,6 +44,9 @@ impl Catalog {
             }
         };
         let Arguments { operation, project_id, values, effects } = arguments;
+        let paths = target.manifest().schema.iter().filter(|(_, field)| field.kind == Kind::Path);
+        let mut paths = paths.filter_map(|(name, _)| values.get(name)?.as_str());
+        let absolute = paths.find(|path| path.starts_with('/')).map(PathBuf::from);
         let mut trace = Trace::default();
         let run = || {
             let call = Call {
@@ -61,8 +65,13 @@ impl Catalog {
                 None => program::run(&call, target.manifest(), values),
             };
             trace = call.trace.into_inner();
-            result
-                .map_err(|error| if target.manifest().project { call.projects.explain(error) } else { error })
+            result.map_err(|error| {
+                if target.manifest().project {
+                    call.projects.explain(error, absolute.as_deref())
+                } else {
+                    error
+                }
+            })
         };
         let result = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| {
             Err(Code::Internal.error("The tool hit a bug in the gateway. Its stderr has the details."))

@@ -88,11 +88,11 @@ impl Report {
             self.fail(SUBJECT, problem, fix);
         };
         let (settings, files) = loaded.map_err(|error| report_fault(format!("{error:#}"))).ok()?;
-        let faults = configuration_faults(&settings);
-        faults.iter().for_each(|fault| report_fault(fault.to_string()));
         // What keeps this from working shows under `state`, or when the gateway starts.
         let Admitted { settings, held_back } =
             admit(options, &files, None, store).unwrap_or(Admitted { settings, held_back: None });
+        let faults = configuration_faults(&settings);
+        faults.iter().for_each(|fault| report_fault(fault.to_string()));
         if faults.is_empty() {
             let (folder, profile) = (options.locations.config_dir.display(), settings.flow.profile);
             self.pass(SUBJECT, format_args!("{folder} (files: {}), profile {profile}", files.count()));

@@ -120,13 +120,11 @@ fn project_entries(
         }
     }
     if options.roots.is_empty() && !configured.is_empty() {
-        // At the start, a disk that is not mounted yet must not take the other projects down.
-        return match absences.first() {
-            Some(fault) if previous.is_some() || absences.len() == configured.len() => {
-                Err(fault.clone().into())
-            }
-            _ => Ok((configured, absences)),
-        };
+        // A disk that is not mounted yet must not take the other projects down.
+        if absences.len() == configured.len() {
+            return Err(absences.swap_remove(0).into());
+        }
+        return Ok((configured, absences));
     }
     let mut entries: Vec<ProjectEntry> = Vec::new();
     let here = [PathBuf::from(".")];

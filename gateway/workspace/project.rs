@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::confined::{Confined, Links, resolve};
+use super::real_path;
 use super::rules::FileRules;
 use super::search::Bookmarks;
 use super::snapshot::Snapshot;
@@ -85,24 +86,33 @@ impl<'a> Projects<'a> {
         self.chosen.is_none() && self.iter().nth(1).is_some()
     }
 
-    /// Adds what only the project can tell of why something was not found.
-    pub fn explain(self, mut error: Error) -> Error {
-        let (Ok(project), Code::NotFound | Code::Io | Code::OutsideProject) = (self.current(), error.code)
-        else {
+    /// Adds what only the project can tell of why something was not found. `absolute` is the call's path, if it is so.
+    pub fn explain(self, mut error: Error, absolute: Option<&Path>) -> Error {
+        let project = match absolute {
+            Some(path) => self.iter().find(|project| path.starts_with(&project.root)),
+            None => self.current().ok(),
+        };
+        let (Some(project), Code::NotFound | Code::Io | Code::OutsideProject) = (project, error.code) else {
             return error;
         };
-        if !project.root.symlink_metadata().is_ok_and(|root| root.is_dir()) {
-            return Code::NotFound.error(format!(
-                "The root of the project `{}`, {}, is gone, or no longer a real folder. Ask the owner.",
-                project.id,
-                project.root.display()
-            ));
+        let (id, root) = (&project.id, &project.root);
+        let about_root = |fate| {
+            Code::NotFound.error(format!("The root of the project `{id}`, {}, {fate}.", root.display()))
+        };
+        if !root.is_dir() {
+            return about_root("is gone. Ask the owner");
+        }
+        // An agent may have made the link, so it is not followed unasked.
+        if real_path(root) != *root {
+            return about_root(
+                "now leads through a symbolic link. The owner can restart the gateway to follow it",
+            );
         }
         if error.code == Code::NotFound && error.message.contains('\u{fffd}') {
             error.message +=
                 " U+FFFD stands for bytes that are not UTF-8. Only a command can reach such a name.";
-        } else if error.code == Code::NotFound && self.is_assumed() {
-            error.message += &format!(" Without `projectId`, relative paths start in `{}`.", project.id);
+        } else if error.code == Code::NotFound && absolute.is_none() && self.is_assumed() {
+            error.message += &format!(" Without `projectId`, relative paths start in `{id}`.");
         }
         error
     }

@@ -131,8 +131,17 @@ impl Scout {
             let starting_at = |folder| {
                 let mut builder = WalkBuilder::new(root.join(path_of(folder)));
                 builder.hidden(false).require_git(is_in_repository).parents(is_in_repository);
+                let above = path_of(folder).ancestors().skip(1).filter(|_| !is_in_repository);
+                for outer in above.map(|outer| root.join(outer)).collect::<Vec<_>>().iter().rev() {
+                    let files = [".gitignore", ".ignore"].map(|name| outer.join(name));
+                    files
+                        .iter()
+                        .filter(|file| file.is_file())
+                        .for_each(|file| _ = builder.current_dir(outer).add_ignore(file));
+                }
                 builder.current_dir(root).build_matchers().remove(0)
             };
+            // Added files rank otherwise than found ones, so they serve only where the snapshot has no say.
             if !is_in_repository && !start.is_empty() {
                 let mut from_root = starting_at(b"");
                 // A folder that is named is searched, even if it is ignored.

@@ -30,7 +30,11 @@ fn a_root_that_is_gone_is_named_and_holds_back_no_edit_of_the_configuration() {
     assert_eq!(session.call("get_safety_profile", json!({})).header["profile"], "safe");
     sh(&site, "ln -s gone project");
     assert!(
-        session.call("read", json!({ "path": "a" })).fails("NOT_FOUND").text("message").contains("is gone")
+        session
+            .call("read", json!({ "path": "a" }))
+            .fails("NOT_FOUND")
+            .text("message")
+            .contains("symbolic link")
     );
     sh(&site, "rm project; mv gone project");
     session.call("read", json!({ "path": "a" })).ok();
@@ -60,6 +64,11 @@ fn a_configured_project_that_is_away_at_the_start_is_served_once_it_is_back() {
         session.call("shell_execute", json!({ "command": "cat a", "projectId": "project" })).body,
         "here"
     );
+    let elsewhere = session.call("read", json!({ "path": site.path("b") })).fails("NOT_FOUND");
+    assert_eq!(elsewhere.text("message"), "`b` does not exist.");
+    session.call("read", json!({ "path": site.base.join("b") })).fails("OUTSIDE_PROJECT");
+    site.flow("projects: [path: ../away, path: ../project, path: ../third]\nprofile: safe");
+    assert_eq!(session.call("get_safety_profile", json!({})).header["profile"], "safe");
     site.write("../away/a", "back");
     assert_eq!(session.call("grep", json!({ "query": "a" })).body, "a\n1:back");
 }

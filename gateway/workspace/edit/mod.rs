@@ -62,7 +62,9 @@ impl Editor<'_> {
                     lines::check_unchanged(path, text, edits, self.sight)?;
                 }
                 news = lines::unshifted_lines(text, edits);
-                lines::replace(path, text, edits)
+                let changed = lines::replace(path, text, edits)?;
+                check_encoding(path, text, &changed, edits.iter().map(|edit| &*edit.text))?;
+                Ok(changed)
             })?;
         if edited.applied.id.is_some() {
             news.into_iter().for_each(|(first, hashes)| self.sight.record(path.absolute(), first, hashes));
@@ -92,6 +94,7 @@ impl Editor<'_> {
                 is_approximate |= replaced.is_approximate;
                 text = replaced.text.into();
             }
+            check_encoding(path, original, &text, edits.iter().map(|edit| &*edit.new))?;
             news = lines::changed_in_place(original, &text);
             Ok(text.into_owned())
         })?;
@@ -121,7 +124,6 @@ impl Editor<'_> {
             let changed = change(&text).map_err(|error| {
                 if error.code == Code::Stale { error.with("version", &*current) } else { error }
             })?;
-            check_encoding(path, &text, &changed)?;
             let content = Bytes::from(form.encode(changed));
             plan.put(path, Target::bytes(content.clone()))?;
             Ok((content, current))
@@ -185,20 +187,21 @@ pub(super) fn decode<'a>(path: &Confined, bytes: &'a [u8]) -> Result<(Form, Cow<
 }
 
 /// Refuses to put UTF-8 characters among those of another encoding, which no program could read together.
-pub(super) fn check_encoding(path: &Confined, old: &[u8], new: &[u8]) -> Result<()> {
-    let count = |text: &[u8]| {
-        ByteSlice::utf8_chunks(text).fold((0, 0), |(wide, foreign), chunk| {
-            (
-                wide + chunk.valid().chars().filter(|letter| !letter.is_ascii()).count(),
-                foreign + chunk.invalid().len(),
-            )
-        })
-    };
-    if new.is_utf8() {
+pub(super) fn check_encoding<'a>(
+    path: &Confined,
+    old: &[u8],
+    new: &[u8],
+    mut given: impl Iterator<Item = &'a str>,
+) -> Result<()> {
+    if given.all(str::is_ascii) || new.is_utf8() {
         return Ok(());
     }
-    let (wide, foreign) = count(old);
-    match foreign > wide && count(new).0 > wide {
+    let (mut wide, mut foreign) = (0, 0);
+    for chunk in ByteSlice::utf8_chunks(old) {
+        wide += chunk.valid().chars().filter(|letter| !letter.is_ascii()).count();
+        foreign += chunk.invalid().len();
+    }
+    match foreign > wide {
         true => Err(Code::InvalidArgument.error(format!(
             "`{path}` is not UTF-8, so new text in it has to be ASCII. Nothing was changed. \
              Use escapes, or convert the file with a command such as iconv."

@@ -218,7 +218,8 @@ fn patched(
         (form, &*text)
     };
     let changed = apply::apply(text, &patch.hunks, &path.to_string(), notes)?;
-    check_encoding(path, text, &changed)?;
+    let added = patch.hunks.iter().flat_map(|hunk| &hunk.lines).filter(|line| line.sign == b'+');
+    check_encoding(path, text, &changed, added.map(|line| line.text))?;
     Ok(form.encode(changed).into())
 }
 

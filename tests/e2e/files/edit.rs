@@ -194,6 +194,8 @@ fn an_edit_does_not_mix_encodings() {
     assert!(site.call("file_inspector", text("caf\u{fffd}", "x")).text("message").contains("U+FFFD"));
     assert_eq!(std::fs::read(site.path("f")).unwrap(), latin);
     site.call("file_inspector", lines(1, 1, "café")).ok();
+    site.write("f", b"\xf6 \xc4-\xb0");
+    site.call("file_inspector", text("-", "")).ok();
     // A stray byte does not make UTF-8 another encoding.
     site.write("f", ["àé\nb\n".as_bytes(), b"\xe9"].concat());
     site.call("file_inspector", text("b", "ü")).ok();

@@ -246,7 +246,7 @@ fn ignore_rules_from_outside_hold_alike_with_and_without_the_index() {
     {
         site.write(path, text);
     }
-    ["sub/a.txt", "sub/b.log", "out/c.txt"].iter().for_each(|path| site.write(path, "koala"));
+    ["sub/a.txt", "sub/b.log", "out/c.txt", "out/d.log"].iter().for_each(|path| site.write(path, "koala"));
     site.env.push(("GIT_CONFIG_GLOBAL".into(), site.base.join("settings").display().to_string()));
     let mut sessions = [indexed(&site), scanning(&site)];
     for session in &mut sessions {

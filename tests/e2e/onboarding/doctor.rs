@@ -98,7 +98,7 @@ fn a_change_that_waits_for_the_owner_is_not_reported_as_in_force() {
     let site = site();
     site.flow("profile: safe\n");
     site.stdio(&[".."]);
-    site.flow("profile: yolo\n");
+    site.flow("profile: yolo\nhttp: { allowed_origins: [nope] }\n");
     let ran = site.run(&["doctor", ".."]);
     expect(&ran, "ok", "configuration", "profile safe");
     expect(&ran, "ok", "sandbox", "the safe profile");
