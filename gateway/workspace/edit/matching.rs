@@ -113,7 +113,7 @@ pub fn line_numbers(indexes: impl IntoIterator<Item = usize>) -> String {
     indexes.into_iter().take(10).map(|index| (index + 1).to_string()).collect::<Vec<_>>().join(", ")
 }
 
-fn indentation(line: &[u8]) -> &[u8] {
+pub fn indentation(line: &[u8]) -> &[u8] {
     &line[..line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count()]
 }
 

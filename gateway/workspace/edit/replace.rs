@@ -5,7 +5,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use memchr::memmem::Finder;
 
-use super::matching::{Leniency, Lines, Reindent, line_numbers};
+use super::matching::{Leniency, Lines, Reindent, indentation, line_numbers};
 use super::{ending_at, splice, with_endings};
 use crate::workspace::text::{count_newlines, without_ending};
 use crate::{Code, Error, Result};
@@ -135,7 +135,8 @@ fn replace_loosely(text: &[u8], edit: &TextEdit, subject: &str) -> Result<Replac
     let is_same = |(old, new): &(&&[u8], &&[u8])| without_ending(old) == without_ending(new);
     let leading = old.iter().zip(&new).take_while(is_same).count();
     let trailing = old[leading..].iter().rev().zip(new[leading..].iter().rev()).take_while(is_same).count();
-    let reindent = Reindent::new(&old, actual);
+    let is_mid_line = starts_mid_line(&old, actual);
+    let reindent = Reindent::new(&old[..if is_mid_line { 1 } else { old.len() }], actual);
     let render = |(index, line): (usize, &&[u8])| {
         let kept = if index < leading {
             Some(index)
@@ -143,12 +144,24 @@ fn replace_loosely(text: &[u8], edit: &TextEdit, subject: &str) -> Result<Replac
             (index + trailing >= new.len()).then(|| index + old.len() - new.len())
         };
         kept.map_or_else(
-            || reindent.apply(line),
+            || if is_mid_line && index > 0 { line.to_vec() } else { reindent.apply(line) },
             |kept| [without_ending(actual[kept]), &line[without_ending(line).len()..]].concat(),
         )
     };
     let replacement: Vec<u8> = new.iter().enumerate().flat_map(render).collect();
     Ok(Replaced { text: splice(text, [(start..end, replacement)]), count: 1, is_approximate: true })
+}
+
+/// Whether `old` leaves out indentation in its first line only, as an exact match may. Then the later lines of
+/// the new text are meant as they stand.
+fn starts_mid_line(old: &[&[u8]], actual: &[&[u8]]) -> bool {
+    let mut later = old.iter().zip(actual).skip(1).filter(|(old, _)| !old.trim_ascii().is_empty()).peekable();
+    let is_telling = later.peek().is_some() || actual[0].trim_ascii_end().ends_with(old[0].trim_ascii_end());
+    is_telling
+        && !old[0].trim_ascii().is_empty()
+        && indentation(old[0]).len() < indentation(actual[0]).len()
+        && indentation(actual[0]).ends_with(indentation(old[0]))
+        && later.all(|(old, actual)| indentation(old) == indentation(actual))
 }
 
 fn ambiguous(subject: &str, lines: impl Iterator<Item = usize>) -> Error {

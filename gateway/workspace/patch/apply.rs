@@ -1,7 +1,7 @@
 //! Applies one file's hunks to its text.
 
-use super::model::Hunk;
-use crate::workspace::edit::matching::{Leniency, Lines, Reindent, line_numbers};
+use super::model::{Hunk, Line};
+use crate::workspace::edit::matching::{Leniency, Lines, Reindent, indentation, line_numbers};
 use crate::workspace::text::without_ending;
 use crate::{Code, Result};
 
@@ -12,6 +12,12 @@ struct Placed<'a> {
     leniency: Leniency,
 }
 
+impl Placed<'_> {
+    fn end(&self) -> usize {
+        self.index + self.old.len()
+    }
+}
+
 /// `notes` gets a remark on each hunk that did not fit as it was written.
 pub fn apply(text: &[u8], hunks: &[Hunk<'_>], name: &str, notes: &mut Vec<String>) -> Result<Vec<u8>> {
     let file = Lines::new(text);
@@ -20,18 +26,23 @@ pub fn apply(text: &[u8], hunks: &[Hunk<'_>], name: &str, notes: &mut Vec<String
         let subject = format!("Hunk {number} of `{name}` (line {} of the patch)", hunk.patch_line);
         let old: Vec<&[u8]> =
             hunk.lines.iter().filter(|line| line.sign != b'+').map(|line| line.text.as_bytes()).collect();
-        let (index, leniency) = place(&file, hunk, &old, placed.last(), &subject)?;
-        if leniency == Leniency::Spacing {
+        let anchor = find_anchor(&file.lines, &hunk.anchors, placed.last().map_or(0, Placed::end));
+        let (index, leniency) = place(&file, hunk, &old, anchor, placed.last(), &subject)?;
+        let had_no_place = old.is_empty() && hunk.position.is_none() && anchor.is_none() && !text.is_empty();
+        if anchor.is_none() && !hunk.anchors.is_empty() {
+            notes.push(format!(
+                "hunk {number} at line {}, though its `@@` line is not in the file",
+                index + 1
+            ));
+        } else if leniency == Leniency::Spacing {
             notes.push(format!("hunk {number} at line {}, with other whitespace", index + 1));
-        } else if stated(hunk).is_some_and(|stated| stated != index) {
+        } else if had_no_place || stated(hunk).is_some_and(|stated| stated != index) {
             notes.push(format!("hunk {number} at line {}", index + 1));
         }
         placed.push(Placed { hunk, old, index, leniency });
     }
     placed.sort_by_key(|placed| placed.index);
-    if let Some([first, second]) =
-        placed.array_windows().find(|[first, second]| first.index + first.old.len() > second.index)
-    {
+    if let Some([first, second]) = placed.array_windows().find(|[first, second]| first.end() > second.index) {
         let (first, second) = (first.hunk.patch_line, second.hunk.patch_line);
         return Err(Code::InvalidArgument.error(format!(
             "The hunks of `{name}` at lines {first} and {second} of the patch overlap. Merge them."
@@ -69,11 +80,11 @@ fn place(
     file: &Lines<'_>,
     hunk: &Hunk<'_>,
     old: &[&[u8]],
+    anchor: Option<(usize, bool)>,
     previous: Option<&Placed<'_>>,
     subject: &str,
 ) -> Result<(usize, Leniency)> {
-    let after_previous = previous.map_or(0, |previous| previous.index + previous.old.len());
-    let anchor = find_anchor(&file.lines, &hunk.anchors, after_previous);
+    let after_previous = previous.map_or(0, Placed::end);
     let from = anchor.map_or(if hunk.anchors.is_empty() { after_previous } else { 0 }, |(index, _)| index);
     let is_anchored = anchor.is_some_and(|(_, is_unique)| is_unique);
     let drifted =
@@ -87,7 +98,12 @@ fn place(
             Some(index) if index > file.lines.len() => {
                 Err(Code::NoMatch.error(format!("{subject} starts past the end of the file.")))
             }
-            index => Ok((index.unwrap_or(file.lines.len()), Leniency::Exact)),
+            index => {
+                // A hunk that changes nothing can only be meant to show the place.
+                let only_points = |previous: &&Placed<'_>| previous.hunk.lines.iter().all(Line::is_context);
+                let pointed = previous.filter(only_points).filter(|_| !hunk.is_at_end).map(Placed::end);
+                Ok((index.or(pointed).unwrap_or(file.lines.len()), Leniency::Exact))
+            }
         };
     }
     let at_end = file
@@ -122,9 +138,33 @@ fn place(
     }
     let nearest = file.nearest(old);
     let advice = if nearest.is_empty() { "Read the file again." } else { "The nearest lines follow." };
+    let is_unsigned = hunk.lines.iter().any(|line| line.sign == 0 && !line.text.trim().is_empty());
+    let cause = if is_unsigned {
+        " Its lines with no sign count as context, and a new line needs a `+`."
+    } else {
+        ""
+    };
     Err(Code::NoMatch
-        .error(format!("{subject} does not match, so nothing was changed. {advice}"))
+        .error(format!("{subject} does not match, so nothing was changed.{cause} {advice}"))
         .with_body(nearest))
+}
+
+/// Whether the context was written with no sign, so that a space of its indentation passed for one, while
+/// the changed lines are indented as in the file.
+fn only_lacks_context_signs(hunk: &Hunk<'_>, actual: &[&[u8]]) -> bool {
+    let width = |line: &Line<'_>| indentation(line.text.as_bytes()).len();
+    let filled = |line: &Line<'_>| !line.text.trim().is_empty();
+    let old = hunk.lines.iter().filter(|line| line.sign != b'+').zip(actual).filter(|(line, _)| filled(line));
+    let fits = old.clone().all(|(line, actual)| {
+        let sign: &[u8] = if line.sign == b' ' { b" " } else { b"" };
+        indentation(actual).strip_prefix(sign) == Some(indentation(line.text.as_bytes()))
+    });
+    // A `+` may also have taken the place of that space. With no removal to go by, an odd width shows it.
+    let context = old.clone().find(|(line, _)| line.sign == b' ');
+    let added = hunk.lines.iter().find(|line| line.sign == b'+' && filled(line));
+    let is_in_step =
+        context.zip(added).is_some_and(|((context, _), added)| (width(context) + width(added)) % 2 == 1);
+    fits && (is_in_step || old.clone().any(|(line, _)| line.sign == b'-'))
 }
 
 /// Builds the text with an ending after every line, and takes the last one off again if it should lack it.
@@ -163,8 +203,9 @@ fn render(lines: &[&[u8]], placed: &[Placed<'_>]) -> Vec<u8> {
         let states_endings = hunk.lines.iter().any(|line| line.lacks_newline || line.text.ends_with('\r'));
         let shows_an_ending = lines[next..next + old.len()].iter().any(|line| line.ends_with(b"\n"));
         let is_verbatim = *leniency == Leniency::Exact && (states_endings || shows_an_ending);
-        let reindent =
-            (*leniency == Leniency::Spacing).then(|| Reindent::new(old, &lines[next..next + old.len()]));
+        let actual = &lines[next..next + old.len()];
+        let reindent = (*leniency == Leniency::Spacing && !only_lacks_context_signs(hunk, actual))
+            .then(|| Reindent::new(old, actual));
         for line in &hunk.lines {
             let text = line.text.as_bytes();
             match (line.sign, &reindent) {

@@ -76,8 +76,14 @@ impl<'a> Reader<'a> {
                     ),
                 }
             }
-            let end =
-                counts.and_then(|counts| self.counted_end(counts)).unwrap_or_else(|| self.apparent_end());
+            let end = match counts.and_then(|counts| self.counted_end(counts)) {
+                Some(end) if self.is_boundary(end) || self.is_signature(end) || self.starts(end, "```") => {
+                    end
+                }
+                // Counts that end with the last sign vouch that what follows is no part of the hunk.
+                Some(end) if end == self.signed_end() => end,
+                _ => self.apparent_end(),
+            };
             for line in &self.lines[self.next..end] {
                 match (line.bytes().next(), hunk.lines.last_mut()) {
                     (Some(b'\\'), Some(last)) if line.starts_with("\\ ") => last.lacks_newline = true,
@@ -99,7 +105,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Where the counts say that the hunk ends, if something new does begin there.
+    /// Where the counts say that the hunk ends.
     fn counted_end(&self, (mut old, mut new): (usize, usize)) -> Option<usize> {
         let mut index = self.next;
         while old > 0 || new > 0 || self.starts(index, "\\ ") {
@@ -112,14 +118,29 @@ impl<'a> Reader<'a> {
             }
             index += 1;
         }
-        (self.is_boundary(index) || self.is_signature(index) || self.starts(index, "```")).then_some(index)
+        Some(index)
     }
 
     /// After the last line with a sign. One without, among them, is context that has lost its space.
-    fn apparent_end(&self) -> usize {
+    fn signed_end(&self) -> usize {
         let boundary = (self.next..).find(|index| self.is_boundary(*index)).unwrap_or(self.next);
         let has_sign = |index: &usize| ["+", "-", " ", "\\ "].iter().any(|sign| self.starts(*index, sign));
         (self.next..boundary).rfind(has_sign).map_or(self.next, |last| last + 1)
+    }
+
+    /// With the lines that follow directly. As context they have to fit, so one that lost its `+` is noticed.
+    fn apparent_end(&self) -> usize {
+        let end = self.signed_end();
+        let ends_heredoc = |index: usize| {
+            index + 1 == self.lines.len() && self.lines[index].bytes().all(|byte| byte.is_ascii_uppercase())
+        };
+        let is_past = |index: &usize| {
+            end == self.next
+                || self.is_boundary(*index)
+                || self.lines[*index].trim().is_empty()
+                || ends_heredoc(*index)
+        };
+        (end..).find(is_past).unwrap_or(end)
     }
 }
 

@@ -152,6 +152,12 @@ fn work_out<'a>(
         .as_ref()
         .or(new.as_ref())
         .ok_or_else(|| Code::InvalidArgument.error("A file in the patch has no name."))?;
+    let is_about_link = [patch.old_mode, patch.new_mode].contains(&Some(LINK_MODE));
+    if start.is_link && !is_about_link && !is_in_place && new.is_some() && !patch.hunks.is_empty() {
+        return Err(Code::InvalidArgument.error(format!(
+            "`{path}` is a symbolic link. Move it, and change the file that it leads to, separately."
+        )));
+    }
     let mut notes = Vec::new();
     let content = patched(path, &start.content, patch, &mut notes)?;
     let name = |path: &Confined| path_text(path.relative().as_os_str().as_bytes()).into_owned();

@@ -46,3 +46,9 @@ pub struct Line<'a> {
     pub text: &'a str,
     pub lacks_newline: bool,
 }
+
+impl Line<'_> {
+    pub fn is_context(&self) -> bool {
+        !matches!(self.sign, b'+' | b'-')
+    }
+}

@@ -19,7 +19,7 @@ enum Between {
 
 pub fn parse(patch: &str) -> Result<Vec<FilePatch<'_>>> {
     let (mut reader, mut files) = (Reader::new(patch), Vec::new());
-    let (mut between, mut fences) = (Between::Anything, 0_usize);
+    let (mut between, mut fences, mut is_open) = (Between::Anything, 0_usize, false);
     while let Some(line) = reader.peek() {
         let is_git = line.starts_with("diff --git ");
         if is_git || reader.is_file_header(reader.next) {
@@ -72,8 +72,13 @@ pub fn parse(patch: &str) -> Result<Vec<FilePatch<'_>>> {
         } else if marker == Some("End Patch") {
             between = Between::Prose;
         }
+        is_open = marker.map_or(is_open, |marker| marker == "Begin Patch");
         fences += usize::from(line.starts_with("```"));
         reader.next += 1;
+    }
+    if is_open {
+        return Err(Code::InvalidArgument
+            .error("The patch lacks its `*** End Patch`, so it may be cut off. Nothing was changed."));
     }
     if files.is_empty() {
         return Err(Code::InvalidArgument

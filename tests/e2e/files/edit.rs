@@ -20,7 +20,7 @@ fn an_edit_changes_only_the_bytes_that_it_aims_at() {
     let all = json!({ "action": "replace_text", "path": "f", "oldText": "a", "newText": "x\ny", "replaceAll": true });
     let several =
         json!([{ "startLine": 3, "newText": "C" }, { "startLine": 1, "endLine": 1, "newText": "A\nA" }]);
-    let cases: [(&[u8], Value, &[u8]); 22] = [
+    let cases: [(&[u8], Value, &[u8]); 24] = [
         (b"a\nb\nc\n", lines(2, 2, "B\n"), b"a\nB\nc\n"),
         (b"a\nb\nc\n", lines(2, 3, ""), b"a\n"),
         (b"a\nb\n", lines(2, 2, "\n"), b"a\n\n"),
@@ -54,6 +54,12 @@ fn an_edit_changes_only_the_bytes_that_it_aims_at() {
             b"class A:\n    def f():\n        b\n\n    def g():\n        c\n",
         ),
         (b"  one\n  two\n", text("    one\n    two", "    1\n      2"), b"  1\n    2\n"),
+        (
+            b"def f():\n    for x in y:\n        a \n        b\n",
+            text("for x in y:\n        a\n        b", "for z in y:\n        a\n        b\n    done"),
+            b"def f():\n    for z in y:\n        a\n        b\n    done\n",
+        ),
+        (b"if x:\n    a \n", text("a\n", "b\n    c\nd\n"), b"if x:\n    b\n    c\nd\n"),
         (b"aaa", text("aa", "b"), b"aaa"),
     ];
     let site = Site::new();

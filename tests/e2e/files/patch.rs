@@ -180,6 +180,15 @@ fn no_part_of_a_patch_is_dropped_or_lands_in_a_guessed_place() {
             unified("@@ -2 +2 @@\n-  go()\n+  stop()\n"),
             Ok("if a:\n    go()\n  stop()\n"),
         ),
+        ("a\n", unified("@@ -1,1 +1,4 @@\n a\n+f() {\n+  b\n}\n"), Err("NO_MATCH")),
+        ("a\n}\n", unified("@@\n a\n+  b\n}\n\nThat adds b.\n"), Ok("a\n  b\n}\n")),
+        ("a\n", unified("@@ -1 +1 @@\n-a\n+b\nOnly in b: c\n"), Ok("b\n")),
+        ("a\n", format!("patch <<'EOF'\n{}EOF\n", unified("@@\n-a\n+b\n")), Ok("b\n")),
+        ("a\n", "*** Begin Patch\n*** Update File: f\n-a\n+cut o".to_owned(), Err("INVALID_ARGUMENT")),
+        ("f:\n    a\n", unified("@@\nf:\n    a\n+    b\n"), Ok("f:\n    a\n    b\n")),
+        ("f:\n    a\n", unified("@@\nf:\n    a\n+   b\n"), Ok("f:\n    a\n    b\n")),
+        ("f:\n  a\n  b\n", unified("@@\nf:\n  a\n-  b\n+    c\n"), Ok("f:\n  a\n    c\n")),
+        ("a:\n 1\nb:\n 2\n", update("@@\n a:\n@@\n+ 0\n"), Ok("a:\n 0\n 1\nb:\n 2\n")),
         ("b\n", format!("```\n{}```\n- changed b\n", unified("@@ -1 +1 @@\n-b\n+c\n")), Ok("c\n")),
         (
             "b\n",
@@ -225,4 +234,15 @@ fn a_diff_of_two_folders_creates_and_deletes() {
         site.program("diff").current_dir(&site.base).env("TZ", "EST5").args(["-ruN", "old", "new"]).output();
     site.call("apply_patch", json!({ "patch": String::from_utf8(diff.unwrap().stdout).unwrap() })).ok();
     assert_eq!(picture(&site.root), picture(&site.base.join("new")));
+}
+
+#[test]
+fn a_place_that_the_patch_did_not_give_is_named_and_a_link_is_not_text() {
+    let site = Site::with(&[("f", "a\nb\n")]);
+    let update =
+        |rest: &str| site.call("apply_patch", json!({ "patch": format!("*** Update File: {rest}") }));
+    assert_eq!(update("f\n@@\n+c\n").ok().body, "M f (hunk 1 at line 3)");
+    assert!(update("f\n@@ absent\n-b\n+B\n").ok().body.contains("at line 2, though its `@@` line"));
+    std::os::unix::fs::symlink("a", site.path("link")).unwrap();
+    update("link\n*** Move to: other\n-a\n+A\n").fails("INVALID_ARGUMENT");
 }
