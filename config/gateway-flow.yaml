@@ -42,8 +42,8 @@ noise:
 # private key is withheld under every name, unless a `!` pattern allows it.
 denied_files:
   standard:
-    [.env, .env.*, "*.env", "!*.example", "!*.example.*", "!example.env", "!*.sample", "!*.sample.*", "!sample.env",
-     "!*.template", "!*.template.*", "!template.env", "!*.dist", "!.env.defaults", "!.env.schema",
+    [.env, .env.*, "*.env", "*.env~", "!*.example", "!*.example.*", "!example.env", "!*.sample", "!*.sample.*",
+     "!sample.env", "!*.template", "!*.template.*", "!template.env", "!*.dist", "!.env.defaults", "!.env.schema",
      id_rsa, id_dsa, id_ecdsa, id_ecdsa_sk, id_ed25519, id_ed25519_sk,
      "*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", .netrc, .git-credentials]
   # Read after `standard`, so "!testdata/*.pem" here allows those.

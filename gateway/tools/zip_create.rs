@@ -12,13 +12,20 @@ pub fn run(context: Context, args: Args) -> Outcome<Header> {
     let beside = listing.start.project().root.join(format!("_zip_temp/{name}.zip")).display().to_string();
     let destination = context.read().locate(&args.destination.unwrap_or(beside))?;
     let (applied, packed, size) = context.edit().zip(&listing, &destination, args.overwrite, manner)?;
+    let history =
+        packed.has_history.then_some("Its git history has whatever was committed, denied files too.");
     let header = Header {
         path: destination.to_string(),
         files: packed.files,
         source_bytes: packed.bytes as usize,
         bytes: (!manner.dry_run).then_some(size as usize),
         skipped: packed.tally.skipped(),
-        note: applied.note().map(str::to_owned),
+        note: applied
+            .note()
+            .into_iter()
+            .chain(history)
+            .map(str::to_owned)
+            .reduce(|all, next| all + " " + &next),
         dry_run: manner.dry_run.then_some(true),
         change_id: applied.id,
     };

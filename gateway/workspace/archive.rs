@@ -26,6 +26,8 @@ pub struct Packed {
     pub files: usize,
     pub bytes: u64,
     pub tally: Tally,
+    /// Whether some of a `.git` folder is among the files.
+    pub has_history: bool,
 }
 
 enum Item {
@@ -61,6 +63,7 @@ pub fn pack(
                 Item::Folder => {}
                 _ => (packed.files, packed.bytes) = (packed.files + 1, packed.bytes + metadata.len()),
             }
+            packed.has_history |= entry.path().iter().any(|part| part == ".git");
             writer
                 .as_mut()
                 .map_or(Ok(()), |writer| add(writer, name, &metadata, item, control).about(entry.text()))
@@ -97,7 +100,7 @@ fn prepare(listing: &Listing, entry: &Entry, compresses: bool) -> Result<(String
     let item = match entry.kind {
         Kind::Folder => Item::Folder,
         Kind::Link => Item::Link(path.read_link().about(&subject)?.to_str().ok_or_else(not_utf8)?.to_owned()),
-        _ if project.rules.denies(entry.path()) => Item::Withheld,
+        _ if project.rules.denies(entry.path()) && !is_reference(entry) => Item::Withheld,
         _ => {
             let mut file = listing.open(entry).about(&subject)?;
             if project
@@ -113,6 +116,11 @@ fn prepare(listing: &Listing, entry: &Entry, compresses: bool) -> Result<(String
         }
     };
     Ok((name, metadata, item))
+}
+
+/// A branch may be named like a denied file.
+fn is_reference(entry: &Entry) -> bool {
+    entry.path().iter().skip_while(|part| *part != ".git").any(|part| part == "refs")
 }
 
 fn compress(name: &str, metadata: &Metadata, file: &mut File) -> io::Result<Vec<u8>> {

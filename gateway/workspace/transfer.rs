@@ -96,11 +96,12 @@ fn copy_entry(
     source: &Confined,
     destination: &Confined,
 ) -> Result<()> {
-    // Not the set-id bits: the copy has another owner.
-    let mode = Some(entry.metadata()?.permissions().mode() & 0o777);
     let copy = counterpart(entry, source, destination)?;
+    let there = plan.kind(&copy)?;
+    // What is overwritten keeps its mode. The set-id bits stay behind, since the copy has another owner.
+    let mode = Some(entry.metadata()?.permissions().mode() & 0o777).filter(|_| there != Some(kind));
     let target = match kind {
-        Kind::Folder if plan.kind(&copy)?.is_some_and(|there| there != kind) => {
+        Kind::Folder if there.is_some_and(|there| there != kind) => {
             return Err(exists(&copy, "It is not a folder."));
         }
         // Nothing could be removed from a read-only copy, not even by an undo.
@@ -121,8 +122,10 @@ pub fn rename(plan: &mut Plan, source: &Confined, destination: &Confined) -> Res
     if entries[0].1 == Kind::File {
         source.open()?;
     }
-    if plan.kind(destination)?.is_some() {
-        return Err(exists(destination, "Delete it first, or choose another name."));
+    match plan.kind(destination)? {
+        Some(Kind::Folder) => return Err(exists(destination, "To move into it, give the full new path.")),
+        Some(_) => return Err(exists(destination, "Delete it first, or choose another name.")),
+        None => {}
     }
     check_destination(source, destination)?;
     // A rule can name a folder, so moving a file could lift it.

@@ -12,7 +12,7 @@ schema:
   permanent: { type: boolean, default: false }
 result:
   changeId: { type: string, optional: true, description: "Absent after a dry run, and when nothing had to change." }
-  created: { type: integer, description: "Files, links and folders." }
+  created: { type: integer, description: "Files, links and folders, overwritten ones included." }
   skipped: { type: integer, optional: true, description: "Denied files, `.git`, pipes and sockets. The body names them." }
   dryRun: { type: boolean, optional: true }
   note: { type: string, optional: true }

@@ -8,7 +8,7 @@ schema:
   destination: { type: path, description: By default in _zip_temp/ }
   include: { type: list, items: { type: string } }
   exclude: { type: list, items: { type: string } }
-  includeGit: { type: boolean, default: false }
+  includeGit: { type: boolean, default: false, description: History can hold denied files. }
   overwrite: { type: boolean, default: false }
   dryRun: { type: boolean, default: false }
   permanent: { type: boolean, default: false }

@@ -54,7 +54,10 @@ fn copies_and_moves_overwrite_nothing_unasked() {
     std::fs::remove_file(site.path("moved")).unwrap();
     site.write("moved/other work", "");
     site.call("undo", json!({ "changeId": moved.header["changeId"] })).fails("CONFLICT");
+    std::fs::set_permissions(site.path("b"), PermissionsExt::from_mode(0o700)).unwrap();
     call("copy_file", "a", "b", Some(true)).ok();
+    assert_eq!(site.path("b").metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    assert!(call("move_file", "a", "dir", None).fails("EXISTS").text("message").contains("full new path"));
     call("move_file", "dir", "new/place", None).ok();
     assert_eq!([site.read("b"), site.read("new/place/c")], ["a", "c"]);
 }
@@ -91,6 +94,8 @@ fn an_archive_keeps_names_and_modes_and_leaves_out_what_it_should() {
         file.read_to_string(&mut text).unwrap();
         assert!(text == content && file.unix_mode().unwrap() & !0o077 == mode & !0o077, "{name}");
     }
-    let with_git = site.call("zip_create", json!({ "includeGit": true, "include": ".git/HEAD" })).ok();
+    site.write(".git/refs/heads/api.key", "");
+    let with_git = site.call("zip_create", json!({ "includeGit": true, "include": "*.key" })).ok();
+    assert!(with_git.text("note").contains("history"));
     assert_eq!((with_git.text("path"), &with_git.header["files"]), ("_zip_temp/project.zip", &json!(1)));
 }
