@@ -54,13 +54,16 @@ impl Repo<'_> {
                 &format!("Sign a commit in {}.\n{own_settings}", self.top.display()),
             )?;
         }
-        let skipped =
-            if selection.is_empty() { None } else { self.add_for_commit(&selection, &confinement)? };
+        let skipped = if selection.is_empty() { None } else { self.add(&selection, &confinement)? };
         // Git cannot commit part of a merge.
         let is_merging =
             ["MERGE_HEAD", "CHERRY_PICK_HEAD"].iter().any(|name| self.git.path().join(name).exists());
         let only = if is_merging { &[] } else { &selection[..] };
-        self.check_staged(only, new.may_be_empty || self.git.state() == RepositoryState::Merge)?;
+        self.check_staged(
+            only,
+            selection.is_empty(),
+            new.may_be_empty || self.git.state() == RepositoryState::Merge,
+        )?;
 
         let (parent, state) = (self.head()?, STATE_FILES.map(|name| small_file(&self.git.path().join(name))));
         let options = [new.may_be_empty.then_some("--allow-empty"), signs_outside.then_some("--no-gpg-sign")];
@@ -96,18 +99,8 @@ impl Repo<'_> {
         })
     }
 
-    /// `git add` refuses a name whose removal is already staged, such as the old name after `git mv`.
-    fn add_for_commit(&self, selection: &[BString], confinement: &Option<Sandbox>) -> Result<Option<String>> {
-        let exists = |path: &&BString| self.top.join(as_path(path)).symlink_metadata().is_ok();
-        let indexed = self.run("ls-files", self.reader().args(["ls-files", "-z"]).paths(selection))?;
-        let is_indexed = |path: &BString| fields(&indexed).any(|file| is_within(file, path));
-        let addable: Vec<_> =
-            selection.iter().filter(|path| exists(path) || is_indexed(path)).cloned().collect();
-        if addable.is_empty() { Ok(None) } else { self.add(&addable, confinement) }
-    }
-
     /// Git's own refusals would print the status of the whole repository.
-    fn check_staged(&self, only: &[BString], may_be_empty: bool) -> Result<()> {
+    fn check_staged(&self, only: &[BString], keeps_to_scope: bool, may_be_empty: bool) -> Result<()> {
         let output = self.compare(self.staged_sides()?, &["--name-status", "-z", "--no-renames"], only)?;
         let fields: Vec<_> = fields(&output).collect();
         let staged: &[[&[u8]; 2]] = fields.as_chunks().0;
@@ -115,6 +108,14 @@ impl Repo<'_> {
         if outside > 0 {
             return Err(Code::OutsideProject.error(format!(
                 "The commit would hold staged files outside the project ({outside}). Name the `files` to commit."
+            )));
+        }
+        if let Some([_, path]) =
+            staged.iter().find(|[_, path]| keeps_to_scope && !is_within(path, &self.scope))
+        {
+            return Err(Code::InvalidArgument.error(format!(
+                "`{}` is staged, and lies outside `path`. Leave that out to commit all, or name the `files`.",
+                self.shown(path)
             )));
         }
         if let Some([_, path]) = staged.iter().find(|[letter, _]| *letter == b"U") {

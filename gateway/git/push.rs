@@ -68,7 +68,7 @@ impl<'a> Repo<'a> {
         let mut push =
             Push { repo: self, entries, remote, urls, branch, tip, is_dry: request.is_dry, sandbox };
         let outgoing = push.outgoing()?;
-        let transcript = match push.already_done(&outgoing)? {
+        let transcript = match push.rehearse(&outgoing)? {
             Some(transcript) => transcript,
             None => {
                 if is_guarded {
@@ -118,16 +118,19 @@ impl Push<'_> {
         self.repo.outgoing(self.repo.unpublished(self.tip, self.tracked()?.into_values())?)
     }
 
-    /// Spares the owner a push that would send nothing. Only the remote can tell, so a dry run asks it.
-    fn already_done(&mut self, outgoing: &Outgoing) -> Result<Option<String>> {
-        if self.is_dry || self.tracked()?.get(&self.target()) != Some(&self.tip) || !self.risks().is_empty() {
+    /// Spares the owner a push that would send nothing, or be rejected. Only the remote can tell, so a dry run
+    /// asks it. Returns the transcript if nothing is left to do.
+    fn rehearse(&mut self, outgoing: &Outgoing) -> Result<Option<String>> {
+        let is_ahead = |theirs: &Oid| self.repo.git.graph_descendant_of(self.tip, *theirs).unwrap_or(true);
+        if self.is_dry || self.tracked()?.get(&self.target()).is_none_or(is_ahead) || !self.risks().is_empty()
+        {
             return Ok(None);
         }
         self.is_dry = true;
-        let rehearsal = self.confined(outgoing).ok();
+        let transcript = self.confined(outgoing)?;
         self.is_dry = false;
-        Ok(rehearsal
-            .filter(|text| text.lines().filter(|line| line.starts_with("=\t")).count() == self.urls.len()))
+        let unchanged = transcript.lines().filter(|line| line.starts_with("=\t")).count();
+        Ok((unchanged == self.urls.len()).then_some(transcript))
     }
 
     /// What of the repository's would run unconfined.

@@ -1,12 +1,12 @@
 //! `git add`, and taking it back.
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 
 use super::changes::Sides;
 use super::program::{Paths, fields, literal};
-use super::repo::Repo;
-use crate::Result;
+use super::repo::{Repo, as_path, is_within};
 use crate::process::Sandbox;
+use crate::{Code, Result};
 
 pub struct Staged {
     /// Everything that is staged now, one line for each file.
@@ -40,19 +40,56 @@ impl Repo<'_> {
 
     /// Returns the files that it left out.
     pub(super) fn add(&self, selection: &[BString], confinement: &Option<Sandbox>) -> Result<Option<String>> {
-        let untracked = self.run(
-            "ls-files",
-            self.reader().args(["ls-files", "-oz", "--exclude-standard"]).paths(selection),
-        )?;
+        let launch = self.reader().args(["ls-files", "-tz", "--others", "--unmerged", "--exclude-standard"]);
+        let listed = self.run("ls-files", launch.paths(selection))?;
+        let mut conflicts =
+            fields(&listed).filter_map(|line| Some(line.strip_prefix(b"M ")?.split_once_str("\t")?.1));
+        if let Some(path) = conflicts.find(|path| self.has_conflict_markers(path)) {
+            return Err(Code::Conflict.error(format!(
+                "`{}` still has conflict markers, so nothing was staged.",
+                self.shown(path)
+            )));
+        }
+        let untracked = fields(&listed).filter_map(|line| line.strip_prefix(b"? "));
         let is_withheld = |path: &&[u8]| self.entry(path).map_or(true, |entry| entry.is_withheld());
-        let withheld: Vec<BString> = fields(&untracked).filter(is_withheld).map(BString::from).collect();
+        let withheld: Vec<BString> = untracked.filter(is_withheld).map(BString::from).collect();
         if let Some(named) = withheld.iter().find(|path| selection.contains(path)) {
             return Err(self.entry(named)?.denial());
         }
+        let addable = self.without_staged_removals(selection)?;
+        if addable.is_empty() {
+            return Ok(None);
+        }
         let launch = self.writer(confinement).args(["add", "--all"]).args(FROM_INPUT);
-        self.run("add", launch.input(pathspecs(selection, &withheld)))?;
+        self.run("add", launch.input(pathspecs(&addable, &withheld))).map_err(|mut error| {
+            if addable.len() > 1 && error.body.contains("paths are ignored") {
+                error.message += " The other files are staged.";
+            }
+            error
+        })?;
         let names: Vec<_> = withheld.iter().map(|path| self.shown(path)).collect();
         Ok(crate::page::few(&names).map(|names| format!("{names}: untracked, and may hold secrets")))
+    }
+
+    fn has_conflict_markers(&self, path: &[u8]) -> bool {
+        let content = self.work_tree_content(path).unwrap_or_default();
+        ["<<<<<<< ", ">>>>>>> "].iter().all(|marker| content.lines().any(|line| line.starts_with_str(marker)))
+    }
+
+    /// `git add` refuses a name whose removal is already staged, such as the old name after `git mv`.
+    fn without_staged_removals(&self, selection: &[BString]) -> Result<Vec<BString>> {
+        let committed = self.git.head().and_then(|head| head.peel_to_tree()).ok();
+        let is_gone = |path: &&BString| {
+            self.top.join(as_path(path)).symlink_metadata().is_err()
+                && committed.as_ref().is_some_and(|tree| tree.get_path(as_path(path)).is_ok())
+        };
+        let mut removed: Vec<&BString> = selection.iter().filter(is_gone).collect();
+        if !removed.is_empty() {
+            let indexed =
+                self.run("ls-files", self.reader().args(["ls-files", "-z"]).paths(removed.clone()))?;
+            removed.retain(|path| !fields(&indexed).any(|file| is_within(file, path)));
+        }
+        Ok(selection.iter().filter(|path| !removed.contains(path)).cloned().collect())
     }
 }
 

@@ -119,6 +119,8 @@ fn a_push_never_forces_and_goes_only_to_a_configured_remote() {
         &site,
         "git commit -q --amend -m Rewritten; git config remote.origin.push +refs/heads/main:refs/heads/main; git config remote.origin.mirror true",
     );
+    // Otherwise a dry run would end it before the approval.
+    site.git(&["update-ref", "-d", "refs/remotes/origin/main"]);
     for refusal in
         [push_approved(&site, json!({})), site.stdio(&["--profile", "yolo"]).call("git_push", json!({}))]
     {
@@ -197,7 +199,7 @@ fn a_secret_is_found_in_a_file_that_a_later_commit_restores() {
 }
 
 #[test]
-fn a_push_that_the_remote_already_has_needs_no_approval() {
+fn a_push_that_the_remote_already_has_or_rejects_needs_no_approval() {
     let site = with_remote();
     let before = published(&site, "main");
     assert!(site.call("git_push", json!({})).ok().body.contains("up to date"));
@@ -205,4 +207,6 @@ fn a_push_that_the_remote_already_has_needs_no_approval() {
     site.git(&["update-ref", "refs/remotes/origin/main", "HEAD"]);
     site.call("git_push", json!({})).fails("APPROVAL_REQUIRED");
     assert_eq!(published(&site, "main"), before);
+    sh(&site, "git push -q origin main; git commit -q --amend --allow-empty -m Other");
+    assert!(site.call("git_push", json!({})).fails("GIT").text("message").contains("non-fast-forward"));
 }

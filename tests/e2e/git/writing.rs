@@ -128,6 +128,7 @@ fn sign_with_ssh(site: &Site) {
 #[ignore = "needs ssh-keygen; tests/interop/run runs it"]
 fn commits_are_signed_with_a_key_that_hooks_cannot_read() {
     let site = conflicted();
+    site.write("a.txt", "resolved\n");
     sign_with_ssh(&site);
     script(&site, ".git/hooks/pre-commit", "! cat ~/.ssh/key 2>/dev/null");
     let made = site.call("git_commit", json!({ "message": "Merge\n\nSigned.", "files": ["a.txt"] })).ok();
@@ -159,4 +160,39 @@ fn a_signing_program_of_the_repository_waits_and_a_failure_commits_nothing() {
     assert!(
         parents(&site) == 2 && site.git(&["cat-file", "commit", "HEAD"]).contains("\ngpgsig signature\n")
     );
+}
+
+#[test]
+fn a_commit_takes_nothing_from_outside_its_path() {
+    let site = repository(&[("sub/a", ""), ("b", "")]);
+    sh(&site, "echo x | tee sub/a b; git add .");
+    let commit = json!({ "message": "Part", "path": "sub" });
+    assert!(
+        site.call("git_commit", commit.clone()).fails("INVALID_ARGUMENT").text("message").contains("`b`")
+    );
+    sh(&site, "git reset -q b");
+    assert_eq!(site.call("git_commit", commit).ok().header["filesChanged"], 1);
+}
+
+#[test]
+fn staging_takes_a_moved_files_old_name_and_says_what_a_failure_left() {
+    let site = repository(&[("a", "a"), (".gitignore", "*.log")]);
+    sh(&site, "git mv a b; touch c d.log");
+    let add = |files: Value| site.call("git_add", json!({ "files": files }));
+    assert_eq!(add(json!(["a", "b"])).ok().body, "R +0 -0 a -> b");
+    add(json!(["a", "absent"])).fails("GIT");
+    assert!(add(json!(["c", "d.log"])).fails("GIT").text("message").contains("other files are staged"));
+    assert!(site.git(&["status", "--porcelain"]).contains("A  c"));
+}
+
+#[test]
+fn a_conflict_is_not_staged_with_its_markers() {
+    let site = repository(&[("a", "start\n")]);
+    sh(&site, "git switch -qc side; echo side > a; git commit -qam Side; git switch -q main");
+    sh(&site, "echo main > a; git commit -qam Main; ! git merge side");
+    let commit = json!({ "message": "Merge", "files": ["a"] });
+    site.call("git_add", json!({ "all": true })).fails("CONFLICT");
+    site.call("git_commit", commit.clone()).fails("CONFLICT");
+    site.write("a", "both\n");
+    site.call("git_commit", commit).ok();
 }
