@@ -7,15 +7,13 @@ use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::hybrid::{CacheError, LazyStateID};
 use regex_automata::nfa::thompson;
 use regex_automata::util::start;
-use regex_syntax::hir::{Class, ClassBytes, ClassBytesRange, Hir, HirKind, Look, Repetition, literal};
+use regex_syntax::hir::{Class, ClassBytes, ClassBytesRange, Hir, HirKind, Look, Repetition};
 
 use crate::lanes::{LANES, Lanes};
 
 const LARGEST_PROGRAM: usize = 1 << 20;
 /// The regex engine makes literals of a class with at most this many members.
 const SMALL_CLASS: usize = 10;
-/// It passes over a single byte that is at least this common.
-const COMMON_RANK: u8 = 250;
 const SHORTEST_TEXT: usize = 256;
 /// How far a lane's start is moved to reach the start of a line.
 const LONGEST_SHIFT: usize = 4096;
@@ -113,9 +111,9 @@ fn loosen(tree: &Hir) -> Option<Hir> {
     match tree.kind() {
         HirKind::Look(Look::StartLF | Look::EndLF | Look::StartCRLF | Look::EndCRLF) => Some(tree.clone()),
         HirKind::Empty | HirKind::Look(_) => Some(Hir::empty()),
-        HirKind::Literal(bytes) => {
-            matches!(*bytes.0, [byte] if literal::rank(byte) >= COMMON_RANK).then(|| tree.clone())
-        }
+        // One space is too common to look for.
+        HirKind::Literal(bytes) => (*bytes.0 == *b" ").then(|| tree.clone()),
+        HirKind::Repetition(Repetition { min: 2.., sub, .. }) if sub.properties().is_literal() => None,
         HirKind::Class(class) => loosen_class(class),
         HirKind::Capture(group) => loosen(&group.sub),
         HirKind::Repetition(repetition) => Some(Hir::repetition(repetition.with(loosen(&repetition.sub)?))),
@@ -147,10 +145,15 @@ impl Matcher for Gated {
     type Error = NoError;
 
     fn find_candidate_line(&self, text: &[u8]) -> Result<Option<LineMatchKind>, NoError> {
-        match self.rules_out(text) {
-            true => Ok(None),
-            false => self.matcher.find_candidate_line(text),
+        if self.rules_out(text) {
+            return Ok(None);
         }
+        let found = self.matcher.find_candidate_line(text)?;
+        // The matcher has a literal after all. After each false candidate, the gate would read the same text again.
+        if let Some(LineMatchKind::Candidate(_)) = found {
+            *self.gate.lock() = None;
+        }
+        Ok(found)
     }
 
     fn find_at(&self, text: &[u8], at: usize) -> Result<Option<Match>, NoError> {
@@ -180,6 +183,25 @@ mod tests {
 
     use super::*;
     use crate::workspace::search::Pattern;
+
+    #[test]
+    fn a_matcher_with_a_literal_goes_without_a_gate() {
+        let text = "    a\n".repeat(100) + "    ABC\n";
+        for (query, keeps_gate) in
+            [(r"\s* {4}[A-Z]+", false), (r"\w*( )( )( )[A-Z]+\b", false), (r"\w* [A-Z]+", true)]
+        {
+            let pattern = Pattern {
+                query: query.into(),
+                is_regex: true,
+                case_sensitive: true,
+                whole_word: false,
+                multiline: false,
+            };
+            let gated = pattern.matcher().unwrap();
+            assert!(gated.find_candidate_line(text.as_bytes()).unwrap().is_some());
+            assert_eq!(gated.gate.lock().is_some(), keeps_gate, "{query}");
+        }
+    }
 
     #[test]
     fn no_text_with_a_matching_line_is_ruled_out() {
