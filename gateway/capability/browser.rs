@@ -22,6 +22,10 @@ impl<'a> Read<'a> {
         let has_scheme = after_colon
             .is_some_and(|rest| !rest.starts_with(|next: char| next.is_ascii_digit()))
             && !text.starts_with('[');
+        if !has_scheme && self.locate(text).and_then(|path| path.metadata()).is_ok_and(|file| file.is_file())
+        {
+            return Err(refusal(&"it is a file of the project"));
+        }
         if text.starts_with(['/', '.', '~']) {
             return Err(refusal(&"it has no host"));
         }

@@ -332,3 +332,10 @@ fn the_browser_is_replaced_when_dead_or_frozen_and_ends_with_idleness_or_the_gat
     site.call("screenshot", json!({ "path": "a.html" })).ok();
     assert_eq!((browser_of(&site), site.path("../state/browser").read_dir().unwrap().count()), (None, 0));
 }
+
+#[test]
+fn a_file_in_the_place_of_a_url_is_not_taken_for_a_host() {
+    let site = Site::with(&[("localhost/index.html", "")]);
+    let refused = site.call("screenshot", json!({ "url": "localhost/index.html" })).fails("INVALID_ARGUMENT");
+    assert!(refused.text("message").contains("`path`"));
+}
