@@ -164,7 +164,13 @@ impl Entries<'_> {
             let may_include = listing.include.is_empty() || listing.include.may_match_in(keys);
             move |key: &[u8], kind: Kind, verdict: Verdict| match verdict {
                 _ if may_exclude && listing.excludes(key) => {}
-                Verdict::Skipped(skip) => tally.leave_out(key, skip),
+                Verdict::Skipped(skip) => {
+                    tally.leave_out(key, skip);
+                    // A walk has yielded such a folder by the time that it fails to read it.
+                    if skip == Skip::Unreadable && listing.includes(key) {
+                        ready.push_back(Entry::new(key.into(), kind, None));
+                    }
+                }
                 _ if !may_include || !listing.includes(key) => {}
                 Verdict::NoMatch => tally.files += usize::from(kind == Kind::File),
                 Verdict::Unsearchable(reason) => tally.leave_out(key, reason),

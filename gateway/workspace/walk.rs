@@ -200,6 +200,8 @@ impl Scout {
     /// The same, not yet judged.
     pub fn children(&self, folder: &[u8]) -> io::Result<Vec<Entry>> {
         let mut reader = Dir::new(open_exact(&self.root.join(path_of(folder)), OFlags::DIRECTORY)?)?;
+        // Without the right to search it, its names lead nowhere.
+        rustix::fs::statat(reader.fd()?, c".", AtFlags::empty())?;
         let mut entries = Vec::new();
         while let Some(entry) = reader.read().transpose()? {
             let name = entry.file_name();

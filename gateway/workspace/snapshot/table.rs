@@ -149,7 +149,7 @@ impl Table {
         if !self.is_watched(parent) {
             return Ok(());
         }
-        if holds_rules(path) && (was_replaced || name != b".git") {
+        if holds_rules(path) && (was_replaced || !matches!(name, b".git" | b".jj")) {
             return Err(Lapse::Rebuild);
         }
         let folder_key = [path, b"/"].concat();
@@ -309,7 +309,9 @@ impl Table {
 
 /// Whether the entry decides what is ignored beside it.
 fn holds_rules(key: &[u8]) -> bool {
-    path_of(key).file_name().is_some_and(|name| name == ".gitignore" || name == ".ignore" || name == ".git")
+    path_of(key)
+        .file_name()
+        .is_some_and(|name| [".gitignore", ".ignore", ".git", ".jj"].iter().any(|own| name == *own))
 }
 
 /// How long to wait before indexing. A large file that keeps changing is not worth the work.

@@ -27,11 +27,15 @@ fn await_index(session: &mut Session) {
     });
 }
 
-fn indexed(site: &Site) -> Session {
+fn add_ballast(site: &Site) {
     site.write(
         "../project/zz.ballast",
         (0..BALLAST / 10).map(|number| format!("{number:09}\n")).collect::<String>(),
     );
+}
+
+fn indexed(site: &Site) -> Session {
+    add_ballast(site);
     let mut session = site.stdio(&[]);
     await_index(&mut session);
     session
@@ -255,4 +259,49 @@ fn ignore_rules_from_outside_hold_alike_with_and_without_the_index() {
     }
     site.git(&["config", "--global", "core.excludesFile", "~/ignored"]);
     assert_eq!(sessions.each_mut().map(|session| finds(session, "koala")), ["", ""]);
+}
+
+/// After each step, the resident gateway lists what a fresh one does, and that has changed.
+#[track_caller]
+fn check_lists(site: &Site, start: impl Fn() -> Session, steps: &[&str]) {
+    let list = |session: &mut Session| {
+        let reply = session.call("read", json!({ "action": "list", "pattern": "*" }));
+        (reply.header, reply.body)
+    };
+    add_ballast(site);
+    let mut resident = start();
+    for commands in steps {
+        await_index(&mut resident);
+        let before = list(&mut resident);
+        assert!(site.program("sh").args(["-ec", commands]).status().unwrap().success(), "{commands}");
+        let after = list(&mut resident);
+        assert!(after == list(&mut start()) && after != before, "{commands}: {after:?}");
+    }
+}
+
+#[test]
+fn what_git_makes_of_a_skipped_folder_is_followed() {
+    let site = Site::with(&[("build/a", ""), (".gitignore", "ignored"), ("sub/ignored", "")]);
+    site.init_git();
+    site.write("dist/b", "");
+    let steps = [
+        "git config core.logAllRefUpdates false; rm -r .git/logs; git rm -qr --cached build; git commit -qm Drop",
+        "git reset -q --soft HEAD~",
+        "git init -q dist",
+        "mkdir sub/.jj",
+    ];
+    check_lists(&site, || site.stdio(&[]), &steps);
+}
+
+#[test]
+#[ignore = "needs a user namespace; tests/interop/run runs it"]
+fn a_folders_permissions_are_followed() {
+    let site = Site::with(&[("src/deep/a", "")]);
+    // There, not even root is above a mode.
+    let start = || super::faults::after_setup(&site, &["unshare", "--user", "sh"], "true");
+    check_lists(
+        &site,
+        start,
+        &["chmod 644 src; touch .gitignore", "chmod 755 src", "chmod 0 src", "chmod 755 src"],
+    );
 }
