@@ -56,9 +56,7 @@ impl Repo<'_> {
         }
         let skipped = if selection.is_empty() { None } else { self.add(&selection, &confinement)? };
         // Git cannot commit part of a merge.
-        let is_merging =
-            ["MERGE_HEAD", "CHERRY_PICK_HEAD"].iter().any(|name| self.git.path().join(name).exists());
-        let only = if is_merging { &[] } else { &selection[..] };
+        let only = if self.is_merging() { &[] } else { &selection[..] };
         self.check_staged(
             only,
             selection.is_empty(),
@@ -99,6 +97,10 @@ impl Repo<'_> {
         })
     }
 
+    fn is_merging(&self) -> bool {
+        ["MERGE_HEAD", "CHERRY_PICK_HEAD"].iter().any(|name| self.git.path().join(name).exists())
+    }
+
     /// Git's own refusals would print the status of the whole repository.
     fn check_staged(&self, only: &[BString], keeps_to_scope: bool, may_be_empty: bool) -> Result<()> {
         let output = self.compare(self.staged_sides()?, &["--name-status", "-z", "--no-renames"], only)?;
@@ -106,8 +108,13 @@ impl Repo<'_> {
         let staged: &[[&[u8]; 2]] = fields.as_chunks().0;
         let outside = staged.iter().filter(|[_, path]| !is_within(path, &self.area)).count();
         if outside > 0 {
+            let advice = if self.is_merging() {
+                "The owner has to conclude this merge."
+            } else {
+                "Name the `files` to commit."
+            };
             return Err(Code::OutsideProject.error(format!(
-                "The commit would hold staged files outside the project ({outside}). Name the `files` to commit."
+                "The commit would hold staged files outside the project ({outside}). {advice}"
             )));
         }
         if let Some([_, path]) =

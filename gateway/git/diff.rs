@@ -244,15 +244,7 @@ impl Diff<'_> {
 
     /// A conflict's patch also shows lines of their side, which the list of changes does not name.
     fn conflict_sides(&self, change: &Change) -> Option<Vec<Oid>> {
-        let output = self
-            .repo
-            .run("ls-files", self.repo.reader().args(["ls-files", "-uz"]).paths([&change.path]))
-            .ok()?;
-        let id = |entry: &[u8]| {
-            let hex = std::str::from_utf8(entry.split(|byte| *byte == b' ').nth(1)?).ok()?;
-            Oid::from_str_ext(hex, self.repo.git.object_format()).ok()
-        };
-        fields(&output).map(id).collect()
+        self.repo.conflicts([&change.path]).ok()?.remove(&change.path)
     }
 
     fn reaches_work_tree(&self) -> bool {

@@ -3,6 +3,7 @@
 mod changes;
 mod commit;
 mod config;
+mod conflicts;
 mod diff;
 mod fetch;
 mod index;

@@ -1,6 +1,6 @@
 //! `git add`, and taking it back.
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 
 use super::changes::Sides;
 use super::program::{Paths, fields, literal};
@@ -22,16 +22,25 @@ impl Repo<'_> {
         let verb = if is_undone { "reset" } else { "add" };
         let confinement = self.confinement(&format!("git {verb} {selection:?}"))?;
         let skipped = match is_undone {
-            true => {
-                let launch = self.writer(&confinement).args(["reset", "-q"]).args(FROM_INPUT);
-                self.run("reset", launch.input(pathspecs(&selection, &[]))).map(|_| None)?
-            }
+            true => self.unstage(&selection, &confinement).map(|()| None)?,
             false => self.add(&selection, &confinement)?,
         };
         Ok(Staged {
             summary: self.diff_of(self.staged_sides()?, vec![self.area.clone()])?.summary(),
             skipped,
         })
+    }
+
+    /// Conflicts stay: git would forget their sides, and take the markers for an edit.
+    fn unstage(&self, selection: &[BString], confinement: &Option<Sandbox>) -> Result<()> {
+        let conflicts: Vec<BString> = self.conflicts(selection)?.into_keys().collect();
+        if let Some(named) = conflicts.iter().find(|path| selection.contains(path)) {
+            return Err(
+                Code::Conflict.error(format!("`{}` has a conflict, and is not staged.", self.shown(named)))
+            );
+        }
+        let launch = self.writer(confinement).args(["reset", "-q"]).args(FROM_INPUT);
+        self.run("reset", launch.input(pathspecs(selection, &conflicts))).map(drop)
     }
 
     pub(super) fn staged_sides(&self) -> Result<Sides> {
@@ -42,9 +51,8 @@ impl Repo<'_> {
     pub(super) fn add(&self, selection: &[BString], confinement: &Option<Sandbox>) -> Result<Option<String>> {
         let launch = self.reader().args(["ls-files", "-tz", "--others", "--unmerged", "--exclude-standard"]);
         let listed = self.run("ls-files", launch.paths(selection))?;
-        let mut conflicts =
-            fields(&listed).filter_map(|line| Some(line.strip_prefix(b"M ")?.split_once_str("\t")?.1));
-        if let Some(path) = conflicts.find(|path| self.has_conflict_markers(path)) {
+        let conflicts = self.conflicts_in(&listed);
+        if let Some((path, _)) = conflicts.iter().find(|(path, sides)| self.has_markers(path, sides)) {
             return Err(Code::Conflict.error(format!(
                 "`{}` still has conflict markers, so nothing was staged.",
                 self.shown(path)
@@ -69,11 +77,6 @@ impl Repo<'_> {
         })?;
         let names: Vec<_> = withheld.iter().map(|path| self.shown(path)).collect();
         Ok(crate::page::few(&names).map(|names| format!("{names}: untracked, and may hold secrets")))
-    }
-
-    fn has_conflict_markers(&self, path: &[u8]) -> bool {
-        let content = self.work_tree_content(path).unwrap_or_default();
-        ["<<<<<<< ", ">>>>>>> "].iter().all(|marker| content.lines().any(|line| line.starts_with_str(marker)))
     }
 
     /// `git add` refuses a name whose removal is already staged, such as the old name after `git mv`.

@@ -8,7 +8,7 @@ rules:
   - { id: debugger, focus: debug, severity: medium, files: &script [js, jsx, mjs, cjs, ts, tsx, mts, cts, vue, svelte],
       pattern: '^(([^/*"''`]|"([^"\\]|\\.)*"|''([^''\\]|\\.)*''|`[^`]*`)*[;{)])?\s*debugger\s*(;|}|$)' }
   - { id: debugger, focus: debug, severity: medium, files: [py],
-      pattern: '^(([^#"'']|"([^"\\]|\\.)*"|''([^''\\]|\\.)*'')*;|\s*(if|elif|else|except|for|while)\b[^#]*:)?\s*(breakpoint|i?pdb\.set_trace)\(\)\s*(;|#|$)' }
+      pattern: '^(([^#"'']|"([^"\\]|\\.)*"|''([^''\\]|\\.)*'')*;|\s*(if|elif|else|try|except|finally|for|while|with|def|async|case)\b[^#]*:)?\s*(breakpoint|i?pdb\.set_trace)\(\)\s*(;|#|$)' }
   - { id: debugger, focus: debug, severity: medium, files: [rb], pattern: '^[^#"'']*\b(binding\.(pry|irb)|byebug)\s*$' }
   - { id: debugger, focus: debug, severity: medium, files: [cs], pattern: '^[^/"]*\bDebugger\.(Break|Launch)\(\)' }
   - { id: debugger, focus: debug, severity: medium, files: [ex, exs], pattern: '^[^#"]*\bIEx\.pry\b' }

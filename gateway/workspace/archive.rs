@@ -63,7 +63,7 @@ pub fn pack(
                 Item::Folder => {}
                 _ => (packed.files, packed.bytes) = (packed.files + 1, packed.bytes + metadata.len()),
             }
-            packed.has_history |= entry.path().iter().any(|part| part == ".git");
+            packed.has_history |= entry.path().iter().rev().skip(1).any(|part| part == ".git");
             writer
                 .as_mut()
                 .map_or(Ok(()), |writer| add(writer, name, &metadata, item, control).about(entry.text()))

@@ -3,8 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use url::Url;
-
 use super::confined::{Confined, Links, resolve};
 use super::real_path;
 use super::rules::FileRules;
@@ -135,9 +133,10 @@ impl<'a> Projects<'a> {
                 Code::InvalidArgument.error(format!("A path has at most {LONGEST_PATH} bytes, and no NUL."))
             );
         }
-        let from_url = given.starts_with("file://").then(|| Url::parse(given).ok()?.to_file_path().ok());
-        let (path, current) =
-            (from_url.flatten().unwrap_or_else(|| expand_home(Path::new(given))), self.current()?);
+        if given.starts_with("file://") {
+            return Err(Code::InvalidArgument.error(format!("`{given}` is a URL. Give a plain path.")));
+        }
+        let (path, current) = (expand_home(Path::new(given)), self.current()?);
         let real = resolve(&current.root, &path, links).ok_or_else(|| {
             Code::InvalidArgument
                 .error(format!("`{given}` leads into a loop of symbolic links, or through more than 40."))

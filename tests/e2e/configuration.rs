@@ -154,10 +154,7 @@ fn arguments_are_read_as_models_send_them() {
         )
         .ok();
     assert_eq!((found.body.as_str(), &found.header["limit"]), ("a.rs\n2:two", &json!(50)));
-    let url = url::Url::from_file_path(site.path("new file")).unwrap();
-    site.call("write_file", json!({ "path": url.as_str(), "content": "new" })).ok();
-    assert_eq!(site.read("new file"), "new");
-    site.call("read", json!({ "path": url.join("../home").unwrap().as_str() })).fails("OUTSIDE_PROJECT");
+    site.call("write_file", json!({ "path": "file:///new", "content": "" })).fails("INVALID_ARGUMENT");
     let unknown = site.call("grep", json!({ "query": "o", "contextLine": 1 })).fails("INVALID_ARGUMENT");
     assert!(unknown.text("message").contains("Did you mean `contextLines`?"));
     assert!(site.run(&["call", "gerp"]).stderr.contains("Unknown tool"));

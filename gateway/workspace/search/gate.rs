@@ -35,6 +35,8 @@ struct Gate {
 impl Gated {
     /// `tree` is the matcher's expression, if no match spans lines.
     pub(super) fn new(matcher: RegexMatcher, tree: Option<&Hir>) -> Self {
+        // An empty match, as of `^$`, is one that the engine finds faster.
+        let tree = tree.filter(|tree| tree.properties().minimum_len() != Some(0));
         Self { matcher, gate: tree.and_then(Gate::new).into() }
     }
 

@@ -56,7 +56,7 @@ fn a_file_that_is_too_large_to_review_is_named() {
 fn a_debugger_after_other_code_is_found() {
     let site = repository(&[]);
     site.write("a.js", "run('a'); debugger;\nrun('; debugger;');\n");
-    site.write("b.py", "x = 'a'; breakpoint()\nif x: pdb.set_trace()\nprint('it\\'s; breakpoint()')\nTo debug: breakpoint()\n");
+    site.write("b.py", "x = 'a'; breakpoint()\nwith x: pdb.set_trace()\nprint('it\\'s; breakpoint()')\nTo debug: breakpoint()\n");
     assert_eq!(
         findings(&site, json!({})),
         ["a.js:1", "b.py:1", "b.py:2"].map(|at| format!("{at} medium debugger"))

@@ -187,12 +187,16 @@ fn staging_takes_a_moved_files_old_name_and_says_what_a_failure_left() {
 
 #[test]
 fn a_conflict_is_not_staged_with_its_markers() {
-    let site = repository(&[("a", "start\n")]);
-    sh(&site, "git switch -qc side; echo side > a; git commit -qam Side; git switch -q main");
-    sh(&site, "echo main > a; git commit -qam Main; ! git merge side");
+    let site = repository(&[("a", "start\n"), (".gitattributes", "a conflict-marker-size=12")]);
+    sh(&site, "git switch -qc side; echo '>>>>>>> an example' > a; touch b; git add .; git commit -qm Side");
+    sh(&site, "git switch -q main; echo main > a; git commit -qam Main; ! git merge side");
     let commit = json!({ "message": "Merge", "files": ["a"] });
+    site.call("git_add", json!({ "files": ["a"], "unstage": true })).fails("CONFLICT");
+    site.call("git_add", json!({ "all": true, "unstage": true })).ok();
+    assert_eq!(site.git(&["status", "--porcelain"]), "UU a\n?? b\n");
     site.call("git_add", json!({ "all": true })).fails("CONFLICT");
+    sh(&site, "tail -n +2 a > half; mv half a");
     site.call("git_commit", commit.clone()).fails("CONFLICT");
-    site.write("a", "both\n");
+    sh(&site, "git checkout -q --theirs a");
     site.call("git_commit", commit).ok();
 }
