@@ -2,6 +2,7 @@
 
 mod lines;
 pub(super) mod matching;
+pub(super) mod reindent;
 mod replace;
 
 use std::borrow::Cow;

@@ -5,7 +5,8 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use memchr::memmem::Finder;
 
-use super::matching::{Leniency, Lines, Reindent, indentation, line_numbers};
+use super::matching::{Leniency, Lines, line_numbers};
+use super::reindent::{Reindent, indentation};
 use super::{ending_at, splice, with_endings};
 use crate::workspace::text::{count_newlines, without_ending};
 use crate::{Code, Error, Result};
@@ -135,8 +136,8 @@ fn replace_loosely(text: &[u8], edit: &TextEdit, subject: &str) -> Result<Replac
     let is_same = |(old, new): &(&&[u8], &&[u8])| without_ending(old) == without_ending(new);
     let leading = old.iter().zip(&new).take_while(is_same).count();
     let trailing = old[leading..].iter().rev().zip(new[leading..].iter().rev()).take_while(is_same).count();
-    let is_mid_line = starts_mid_line(&old, actual);
-    let reindent = Reindent::new(&old[..if is_mid_line { 1 } else { old.len() }], actual);
+    let apart = usize::from(starts_mid_line(&old, actual));
+    let reindents = [Reindent::new(&old[..apart], actual), Reindent::new(&old[apart..], &actual[apart..])];
     let render = |(index, line): (usize, &&[u8])| {
         let kept = if index < leading {
             Some(index)
@@ -144,7 +145,7 @@ fn replace_loosely(text: &[u8], edit: &TextEdit, subject: &str) -> Result<Replac
             (index + trailing >= new.len()).then(|| index + old.len() - new.len())
         };
         kept.map_or_else(
-            || if is_mid_line && index > 0 { line.to_vec() } else { reindent.apply(line) },
+            || reindents[usize::from(index >= apart)].apply(line),
             |kept| [without_ending(actual[kept]), &line[without_ending(line).len()..]].concat(),
         )
     };
@@ -152,16 +153,20 @@ fn replace_loosely(text: &[u8], edit: &TextEdit, subject: &str) -> Result<Replac
     Ok(Replaced { text: splice(text, [(start..end, replacement)]), count: 1, is_approximate: true })
 }
 
-/// Whether `old` leaves out indentation in its first line only, as an exact match may. Then the later lines of
-/// the new text are meant as they stand.
+/// Whether `old` leaves out indentation in its first line only, as an exact match may. That line then says
+/// nothing of how the others are meant.
 fn starts_mid_line(old: &[&[u8]], actual: &[&[u8]]) -> bool {
-    let mut later = old.iter().zip(actual).skip(1).filter(|(old, _)| !old.trim_ascii().is_empty()).peekable();
-    let is_telling = later.peek().is_some() || actual[0].trim_ascii_end().ends_with(old[0].trim_ascii_end());
-    is_telling
-        && !old[0].trim_ascii().is_empty()
-        && indentation(old[0]).len() < indentation(actual[0]).len()
-        && indentation(actual[0]).ends_with(indentation(old[0]))
-        && later.all(|(old, actual)| indentation(old) == indentation(actual))
+    let filled = old.iter().zip(actual).skip(1).filter(|(old, _)| !old.trim_ascii().is_empty());
+    let later: Vec<_> = filled.map(|(old, actual)| (indentation(old), indentation(actual))).collect();
+    let first = (indentation(old[0]), indentation(actual[0]));
+    let stands_alone = match later.is_empty() {
+        true => actual[0].trim_ascii_end().ends_with(old[0].trim_ascii_end()),
+        false => {
+            later.iter().all(|(old, actual)| old == actual)
+                || later.iter().any(|(old, actual)| (*old == first.0) != (*actual == first.1))
+        }
+    };
+    stands_alone && !old[0].trim_ascii().is_empty() && first.0 != first.1 && first.1.ends_with(first.0)
 }
 
 fn ambiguous(subject: &str, lines: impl Iterator<Item = usize>) -> Error {

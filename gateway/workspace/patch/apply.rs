@@ -1,7 +1,8 @@
 //! Applies one file's hunks to its text.
 
 use super::model::{Hunk, Line};
-use crate::workspace::edit::matching::{Leniency, Lines, Reindent, indentation, line_numbers};
+use crate::workspace::edit::matching::{Leniency, Lines, line_numbers};
+use crate::workspace::edit::reindent::{Reindent, indentation};
 use crate::workspace::text::without_ending;
 use crate::{Code, Result};
 
@@ -112,6 +113,18 @@ fn place(
         .checked_sub(old.len())
         .filter(|_| hunk.is_at_end || hunk.lines.iter().any(|line| line.lacks_newline));
     let likely = [at_end, drifted, stated(hunk)];
+    let ambiguous = |places: Vec<usize>| {
+        let lines = line_numbers(places);
+        Code::Ambiguous.error(format!(
+            "{subject} fits at lines {lines}, so nothing was changed. Add context, or the right line number."
+        ))
+    };
+    if let [None, Some(drifted), Some(stated)] = likely
+        && drifted != stated
+        && [drifted, stated].iter().all(|index| file.is_at(old, *index, Leniency::Exact))
+    {
+        return Err(ambiguous(vec![stated, drifted]));
+    }
     let at_likely_place = |leniency| {
         likely
             .into_iter()
@@ -124,16 +137,19 @@ fn place(
         if let Some(found) = at_likely_place(leniency).or_else(|| at_likely_place(Leniency::Ends)) {
             return Ok(found);
         }
+        // Nor does a trailing space send a hunk past the place that its anchor means.
+        if let Some(index) =
+            is_anchored.then(|| file.find(old, from, Leniency::Ends).first().copied()).flatten()
+        {
+            return Ok((index, if file.is_at(old, index, leniency) { leniency } else { Leniency::Ends }));
+        }
         let ahead = file.find(old, from, leniency);
         let places = if ahead.is_empty() && anchor.is_none() { file.find(old, 0, leniency) } else { ahead };
         match places[..] {
             [] => {}
             [index] => return Ok((index, leniency)),
             [index, ..] if is_anchored => return Ok((index, leniency)),
-            _ => {
-                let lines = line_numbers(places);
-                return Err(Code::Ambiguous.error(format!("{subject} fits at lines {lines}, so nothing was changed. Add context, or the right line number.")));
-            }
+            _ => return Err(ambiguous(places)),
         }
     }
     let nearest = file.nearest(old);
@@ -149,22 +165,24 @@ fn place(
         .with_body(nearest))
 }
 
-/// Whether the context was written with no sign, so that a space of its indentation passed for one, while
+/// Whether some context was written with no sign, so that a space of its indentation passed for one, while
 /// the changed lines are indented as in the file.
 fn only_lacks_context_signs(hunk: &Hunk<'_>, actual: &[&[u8]]) -> bool {
-    let width = |line: &Line<'_>| indentation(line.text.as_bytes()).len();
-    let filled = |line: &Line<'_>| !line.text.trim().is_empty();
-    let old = hunk.lines.iter().filter(|line| line.sign != b'+').zip(actual).filter(|(line, _)| filled(line));
-    let fits = old.clone().all(|(line, actual)| {
-        let sign: &[u8] = if line.sign == b' ' { b" " } else { b"" };
-        indentation(actual).strip_prefix(sign) == Some(indentation(line.text.as_bytes()))
-    });
-    // A `+` may also have taken the place of that space. With no removal to go by, an odd width shows it.
-    let context = old.clone().find(|(line, _)| line.sign == b' ');
-    let added = hunk.lines.iter().find(|line| line.sign == b'+' && filled(line));
-    let is_in_step =
-        context.zip(added).is_some_and(|((context, _), added)| (width(context) + width(added)) % 2 == 1);
-    fits && (is_in_step || old.clone().any(|(line, _)| line.sign == b'-'))
+    let is_filled = |line: &Line<'_>| !line.text.trim().is_empty();
+    let old =
+        hunk.lines.iter().filter(|line| line.sign != b'+').zip(actual).filter(|(line, _)| is_filled(line));
+    let (exact, short): (Vec<_>, Vec<_>) =
+        old.partition(|(line, actual)| indentation(line.text.as_bytes()) == indentation(actual));
+    let lacks_sign = |(line, actual): &(&Line<'_>, &&[u8])| {
+        line.sign == b' ' && indentation(actual).strip_prefix(b" ") == Some(indentation(line.text.as_bytes()))
+    };
+    // A `+` may have taken the place of that space too. With no line to go by, an odd width shows it.
+    let is_odd = |line: &[u8]| indentation(line).ends_with(b" ") && indentation(line).len() % 2 == 1;
+    let added = hunk.lines.iter().find(|line| line.sign == b'+' && is_filled(line));
+    let is_added_short = added
+        .is_some_and(|line| is_odd(line.text.as_bytes()) && !line.text.trim_start().starts_with('*'))
+        && !short.iter().any(|(_, actual)| is_odd(actual));
+    short.iter().all(lacks_sign) && (exact.iter().any(|(line, _)| line.sign != 0) || !is_added_short)
 }
 
 /// Builds the text with an ending after every line, and takes the last one off again if it should lack it.

@@ -45,10 +45,20 @@ impl<'a> Reader<'a> {
         self.starts(index, "--- ") && self.starts(index + 1, "+++ ")
     }
 
-    /// `git format-patch` ends with `-- `, then its version.
+    /// `git format-patch` ends each mail with `-- `, then by default its version.
     pub fn is_signature(&self, index: usize) -> bool {
         self.lines.get(index) == Some(&"-- ")
-            && self.lines.get(index + 1).is_some_and(|line| line.starts_with(char::is_numeric))
+            && (self.is_commit_start(0)
+                || self.lines.get(index + 1).is_some_and(|line| line.starts_with(char::is_numeric)))
+    }
+
+    /// As `git format-patch` and `git log -p` write it.
+    pub fn is_commit_start(&self, index: usize) -> bool {
+        let mut words = self.lines.get(index).unwrap_or(&"").split(' ');
+        matches!(words.next(), Some("From" | "commit"))
+            && words
+                .next()
+                .is_some_and(|id| id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit()))
     }
 
     pub fn is_boundary(&self, index: usize) -> bool {
@@ -56,7 +66,10 @@ impl<'a> Reader<'a> {
             ["+", "-", " "].iter().any(|sign| self.starts(index + 1, sign)) && !self.is_file_header(index + 1)
         };
         index >= self.lines.len()
-            || ["@@", "diff ", "*** ", "Index: "].iter().any(|start| self.starts(index, start))
+            || ["@@", "diff ", "*** ", "Index: ", "base-commit: "]
+                .iter()
+                .any(|start| self.starts(index, start))
+            || self.is_commit_start(index)
             || (self.is_file_header(index) && self.starts(index + 2, "@@"))
             || (self.starts(index, "```") && !continues())
     }
@@ -82,7 +95,7 @@ impl<'a> Reader<'a> {
                 }
                 // Counts that end with the last sign vouch that what follows is no part of the hunk.
                 Some(end) if end == self.signed_end() => end,
-                _ => self.apparent_end(),
+                _ => self.promised_end(counts).unwrap_or_else(|| self.apparent_end()),
             };
             for line in &self.lines[self.next..end] {
                 match (line.bytes().next(), hunk.lines.last_mut()) {
@@ -126,6 +139,17 @@ impl<'a> Reader<'a> {
         let boundary = (self.next..).find(|index| self.is_boundary(*index)).unwrap_or(self.next);
         let has_sign = |index: &usize| ["+", "-", " ", "\\ "].iter().any(|sign| self.starts(*index, sign));
         (self.next..boundary).rfind(has_sign).map_or(self.next, |last| last + 1)
+    }
+
+    /// Where the counts would end, if some lines after the last sign had lost their `+`.
+    fn promised_end(&self, counts: Option<(usize, usize)>) -> Option<usize> {
+        let ((old, new), signed) = (counts?, self.next..self.signed_end());
+        let without =
+            |sign| signed.clone().filter(|at| !self.starts(*at, sign) && !self.starts(*at, "\\ ")).count();
+        let end = signed.end + new.checked_sub(without("-")).filter(|_| old == without("+"))?;
+        let is_whole = end > self.apparent_end() && !(signed.end..end).any(|index| self.is_boundary(index));
+        let is_blank = |index: usize| self.is_boundary(index) || self.lines[index].trim().is_empty();
+        (is_whole && !is_blank(end - 1) && is_blank(end)).then_some(end)
     }
 
     /// With the lines that follow directly. As context they have to fit, so one that lost its `+` is noticed.

@@ -19,7 +19,7 @@ pub struct FilePatch<'a> {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Relation {
-    /// One file, as in `diff x.orig x`.
+    /// One file, as in `diff x.orig x`: `new` if it exists, and else `old`.
     #[default]
     Same,
     Rename,

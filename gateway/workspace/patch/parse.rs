@@ -10,7 +10,9 @@ const EMPTY_BLOB: &str = "e69de29";
 /// What the lines between files are.
 #[derive(Clone, Copy, PartialEq)]
 enum Between {
-    /// A commit message, or words before the first file.
+    /// A commit message, which may look like anything.
+    Message,
+    /// Words before the first file, or after a mail.
     Anything,
     /// Words and fences, but nothing that looks like part of a hunk.
     Prose,
@@ -23,7 +25,7 @@ pub fn parse(patch: &str) -> Result<Vec<FilePatch<'_>>> {
     while let Some(line) = reader.peek() {
         let is_git = line.starts_with("diff --git ");
         if is_git || reader.is_file_header(reader.next) {
-            let file = if is_git { git_file(&mut reader)? } else { plain_file(&mut reader)? };
+            let file = if is_git { git_file(&mut reader)? } else { plain_file(&mut reader, false)? };
             if file.old.is_none()
                 && !file.hunks.is_empty()
                 && !reader.is_boundary(reader.next)
@@ -47,7 +49,7 @@ pub fn parse(patch: &str) -> Result<Vec<FilePatch<'_>>> {
                 && reader.lines[reader.next + 1..].iter().all(|line| line.trim().is_empty())
         };
         let problem = match (marker, between) {
-            (Some("Begin Patch" | "End Patch"), _) => "",
+            (_, Between::Message) | (Some("Begin Patch" | "End Patch"), _) => "",
             (Some(_), _) => "expected `*** Add File:`, `*** Update File:` or `*** Delete File:`.",
             _ if line.starts_with("@@") => {
                 "this hunk belongs to no file. Put `--- a/PATH` and `+++ b/PATH` before it."
@@ -66,6 +68,10 @@ pub fn parse(patch: &str) -> Result<Vec<FilePatch<'_>>> {
         };
         if !problem.is_empty() {
             return Err(reader.fault(problem));
+        }
+        if reader.is_commit_start(reader.next) || between == Between::Message {
+            (between, reader.next) = (Between::Message, reader.next + 1);
+            continue;
         }
         if reader.is_signature(reader.next) || (line.starts_with("From ") && line.ends_with(" 2001")) {
             between = Between::Anything;
@@ -114,12 +120,16 @@ fn envelope_file<'a>(reader: &mut Reader<'a>) -> Result<Option<FilePatch<'a>>> {
     }))
 }
 
-fn plain_file<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
+fn plain_file<'a>(reader: &mut Reader<'a>, mut may_rename: bool) -> Result<FilePatch<'a>> {
+    let is_recursive = follows_recursive_diff(reader);
     let [is_created, is_deleted] = absent_sides(reader);
     let (old, new) = header_names(reader)?;
     let (old, new) = match (old, new) {
         (Some(old), Some(new)) => match old.split_once('/').zip(new.split_once('/')) {
-            Some(((first, old), (second, new))) if are_side_names(first, second) => {
+            Some(((first, old), (second, new)))
+                if are_side_names(first, second) || (is_recursive && old == new) =>
+            {
+                may_rename = true;
                 (Some(old.to_owned()), Some(new.to_owned()))
             }
             _ => (Some(old), Some(new)),
@@ -137,17 +147,28 @@ fn plain_file<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
     let is_backup = |name: &str, of: &str| {
         name.strip_prefix(of).is_some_and(|suffix| ["~", ".orig", ".old", ".new", ".bak"].contains(&suffix))
     };
-    let is_one_file = old
-        .as_deref()
-        .zip(new.as_deref())
-        .is_none_or(|(old, new)| is_backup(old, new) || is_backup(new, old));
-    let relation = if is_one_file { Relation::Same } else { Relation::Rename };
+    let names = old.as_deref().zip(new.as_deref());
+    let is_rename =
+        may_rename && names.is_some_and(|(old, new)| !is_backup(old, new) && !is_backup(new, old));
+    let relation = if is_rename { Relation::Rename } else { Relation::Same };
+    let prefers_old = !is_rename && names.is_some_and(|(old, new)| !is_backup(old, new));
     let (old, new) = match (old, new) {
         (Some(_), new @ Some(_)) if is_created => (None, new),
         (old @ Some(_), Some(_)) if is_deleted => (old, None),
+        (old, new) if prefers_old => (new, old),
         names => names,
     };
     Ok(FilePatch { old, new, relation, hunks, ..FilePatch::default() })
+}
+
+/// `diff -r` repeats its command before each file, whose names then start with the two folders.
+fn follows_recursive_diff(reader: &Reader<'_>) -> bool {
+    let before = reader.next.checked_sub(1).and_then(|before| reader.lines[before].strip_prefix("diff "));
+    let is_recursive = |word: &str| {
+        word == "--recursive"
+            || word.strip_prefix('-').is_some_and(|flags| !flags.starts_with('-') && flags.contains('r'))
+    };
+    before.is_some_and(|command| command.split(' ').any(is_recursive))
 }
 
 /// `diff -N` names a missing side all the same, and dates it to the epoch in the local time zone.
@@ -191,7 +212,7 @@ fn git_file<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
         return Err(reader.fault("a submodule's commit cannot be changed by a patch."));
     }
     if reader.is_file_header(reader.next) && name.is_none() && file.relation == Relation::Same {
-        let plain = plain_file(reader)?;
+        let plain = plain_file(reader, true)?;
         return Ok(FilePatch {
             old_mode: file.old_mode,
             new_mode: file.new_mode,

@@ -20,7 +20,7 @@ fn an_edit_changes_only_the_bytes_that_it_aims_at() {
     let all = json!({ "action": "replace_text", "path": "f", "oldText": "a", "newText": "x\ny", "replaceAll": true });
     let several =
         json!([{ "startLine": 3, "newText": "C" }, { "startLine": 1, "endLine": 1, "newText": "A\nA" }]);
-    let cases: [(&[u8], Value, &[u8]); 24] = [
+    let cases: [(&[u8], Value, &[u8]); 28] = [
         (b"a\nb\nc\n", lines(2, 2, "B\n"), b"a\nB\nc\n"),
         (b"a\nb\nc\n", lines(2, 3, ""), b"a\n"),
         (b"a\nb\n", lines(2, 2, "\n"), b"a\n\n"),
@@ -60,6 +60,14 @@ fn an_edit_changes_only_the_bytes_that_it_aims_at() {
             b"def f():\n    for z in y:\n        a\n        b\n    done\n",
         ),
         (b"if x:\n    a \n", text("a\n", "b\n    c\nd\n"), b"if x:\n    b\n    c\nd\n"),
+        (b"  X = 1 \nall:\n", text("  X = 1\nall:", "  X = 1\nall:\n\techo"), b"  X = 1 \nall:\n\techo\n"),
+        (b"\t */\n\tf;\n", text(" */\nf;", " */\nif x\n\tf;"), b"\t */\n\tif x\n\t\tf;\n"),
+        (
+            b" */\n{\n\ta;\n",
+            text(" */\n{\n    a;", " */\n{\n    if x\n        b;"),
+            b" */\n{\n\tif x\n\t\tb;\n",
+        ),
+        (b"\ta;\n\tb;\n}\n", text("a;\n    b;\n}", "c;\n    d;\n}\nint g;"), b"\tc;\n\td;\n}\nint g;\n"),
         (b"aaa", text("aa", "b"), b"aaa"),
     ];
     let site = Site::new();

@@ -188,6 +188,13 @@ fn no_part_of_a_patch_is_dropped_or_lands_in_a_guessed_place() {
         ("f:\n    a\n", unified("@@\nf:\n    a\n+    b\n"), Ok("f:\n    a\n    b\n")),
         ("f:\n    a\n", unified("@@\nf:\n    a\n+   b\n"), Ok("f:\n    a\n    b\n")),
         ("f:\n  a\n  b\n", unified("@@\nf:\n  a\n-  b\n+    c\n"), Ok("f:\n  a\n    c\n")),
+        ("f:\n    a\ng:\n", unified("@@\n    a\n+    b\n g:\n"), Ok("f:\n    a\n    b\ng:\n")),
+        (" */\nf\n", unified("@@\n */\n+int x;\nf\n"), Ok(" */\nint x;\nf\n")),
+        ("a\n", unified("@@ -1,1 +1,4 @@\n a\n+f\n\ng\n"), Err("NO_MATCH")),
+        ("a\n", "--- f\n+++ f_new\n@@ -1 +1 @@\n-a\n+b\n".to_owned(), Ok("b\n")),
+        ("a\n", "--- f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n".to_owned(), Ok("b\n")),
+        ("a:\n 1 \nb:\n 1\n", update("@@ a:\n- 1\n+ 2\n"), Ok("a:\n 2\nb:\n 1\n")),
+        ("h\na\nx\nx\n", unified("@@ -1 +1 @@\n-a\n+A\n@@ -3 +3 @@\n-x\n+X\n"), Err("AMBIGUOUS")),
         ("a:\n 1\nb:\n 2\n", update("@@\n a:\n@@\n+ 0\n"), Ok("a:\n 0\n 1\nb:\n 2\n")),
         ("b\n", format!("```\n{}```\n- changed b\n", unified("@@ -1 +1 @@\n-b\n+c\n")), Ok("c\n")),
         (
@@ -225,15 +232,15 @@ fn a_diff_of_two_folders_creates_and_deletes() {
     let site = Site::with(&[
         ("gone", "1\n"),
         ("emptied", "2\n"),
-        ("../old/gone", "1\n"),
-        ("../old/emptied", "2\n"),
-        ("../new/emptied", ""),
-        ("../new/made", "3\n"),
+        ("../v1/gone", "1\n"),
+        ("../v1/emptied", "2\n"),
+        ("../v2/emptied", ""),
+        ("../v2/made", "3\n"),
     ]);
     let diff =
-        site.program("diff").current_dir(&site.base).env("TZ", "EST5").args(["-ruN", "old", "new"]).output();
+        site.program("diff").current_dir(&site.base).env("TZ", "EST5").args(["-ruN", "v1", "v2"]).output();
     site.call("apply_patch", json!({ "patch": String::from_utf8(diff.unwrap().stdout).unwrap() })).ok();
-    assert_eq!(picture(&site.root), picture(&site.base.join("new")));
+    assert_eq!(picture(&site.root), picture(&site.base.join("v2")));
 }
 
 #[test]
@@ -245,4 +252,25 @@ fn a_place_that_the_patch_did_not_give_is_named_and_a_link_is_not_text() {
     assert!(update("f\n@@ absent\n-b\n+B\n").ok().body.contains("at line 2, though its `@@` line"));
     std::os::unix::fs::symlink("a", site.path("link")).unwrap();
     update("link\n*** Move to: other\n-a\n+A\n").fails("INVALID_ARGUMENT");
+}
+
+#[test]
+fn several_commits_apply_however_git_prints_them() {
+    let site = Site::with(&[("f", "a\n")]);
+    site.init_git();
+    let start = site.git(&["rev-parse", "HEAD"]);
+    for text in ["b\n", "c\n"] {
+        site.write("f", text);
+        site.git(&["commit", "-qam", "Change\n\n- why\n*** really\n@@ so\nBinary files too"]);
+    }
+    let (end, base) = (site.git(&["rev-parse", "HEAD"]), format!("--base={}", start.trim()));
+    site.git(&["reset", "-q", "--hard", start.trim()]);
+    let mails =
+        [&*base, "--no-signature", "--signature=Hello"].map(|option| ["format-patch", "--stdout", option]);
+    for command in mails.into_iter().chain([["log", "-p", "--reverse"]]) {
+        let patch = site.git(&[&command[..], &["-2", end.trim()]].concat());
+        site.write("f", "a\n");
+        site.call("apply_patch", json!({ "patch": patch })).ok();
+        assert_eq!(site.read("f"), "c\n", "{patch}");
+    }
 }
