@@ -107,6 +107,11 @@ fn place(
             }
         };
     }
+    // Hunks under one anchor come in order, so the next is looked for after the one before.
+    let goes_on = previous.is_some_and(|previous| previous.hunk.anchors == hunk.anchors)
+        && anchor.is_some()
+        && !file.find(old, after_previous, Leniency::Ends).is_empty();
+    let from = if goes_on { from.max(after_previous) } else { from };
     let at_end = file
         .lines
         .len()

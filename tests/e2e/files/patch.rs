@@ -193,6 +193,7 @@ fn no_part_of_a_patch_is_dropped_or_lands_in_a_guessed_place() {
         ("a\n", unified("@@ -1,1 +1,4 @@\n a\n+f\n\ng\n"), Err("NO_MATCH")),
         ("a\n", "--- f\n+++ f_new\n@@ -1 +1 @@\n-a\n+b\n".to_owned(), Ok("b\n")),
         ("a\n", "--- f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n".to_owned(), Ok("b\n")),
+        ("a:\nx\nm\nx\n", update("@@ a:\n-m\n+M\n@@ a:\n-x\n+X\n"), Ok("a:\nx\nM\nX\n")),
         ("a:\n 1 \nb:\n 1\n", update("@@ a:\n- 1\n+ 2\n"), Ok("a:\n 2\nb:\n 1\n")),
         ("h\na\nx\nx\n", unified("@@ -1 +1 @@\n-a\n+A\n@@ -3 +3 @@\n-x\n+X\n"), Err("AMBIGUOUS")),
         ("a:\n 1\nb:\n 2\n", update("@@\n a:\n@@\n+ 0\n"), Ok("a:\n 0\n 1\nb:\n 2\n")),
